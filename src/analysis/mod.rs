@@ -1,0 +1,1 @@
+//! Pure computations on a profile: totals, the call graph, statistics, comparison and diagnosis.

@@ -1,0 +1,5 @@
+//! The `arcprof` command.
+
+fn main() -> std::process::ExitCode {
+    arcprof::run_command_line()
+}

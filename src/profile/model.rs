@@ -1,0 +1,251 @@
+//! The tables of a profile.
+
+use super::id::*;
+
+/// Everything that is known about one or more runs of a program.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Profile {
+    pub origin: Origin,
+    pub clock: Clock,
+    /// What `Sample::seconds` counts. Only a gmon file can name anything but "seconds".
+    pub unit: String,
+    pub runs: Vec<Run>,
+    pub processes: Vec<Process>,
+    pub threads: Vec<Thread>,
+    pub modules: Vec<Module>,
+    pub files: Vec<SourceFile>,
+    pub functions: Vec<Function>,
+    pub locations: Vec<Location>,
+    /// A prefix tree: a stack's parent always comes before it.
+    pub stacks: Vec<Stack>,
+    pub samples: Vec<Sample>,
+    pub calls: Vec<Call>,
+}
+
+/// Where a profile came from, which decides how its inclusive times are found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Whole stacks: inclusive times are measured.
+    Recording,
+    /// Stacks one frame deep: inclusive times are estimated from call counts.
+    Gmon,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    Cpu,
+    Wall,
+}
+
+impl Clock {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Wall => "wall",
+        }
+    }
+}
+
+/// One execution of a command with all its descendants, or one gmon file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    pub command: Vec<String>,
+    pub host: String,
+    /// The rank in a parallel job. Ranks are parts of one job, not repetitions of it.
+    pub rank: Option<u32>,
+    /// Seconds since 1970; 0 if unknown.
+    pub started: u64,
+    pub wall_seconds: Option<f64>,
+    /// CPU time of all processes as the kernel accounts it, whatever the profile's clock.
+    pub cpu_seconds: Option<f64>,
+    pub ending: Option<Ending>,
+    /// Samples a second that the timer was set to give on each thread.
+    pub rate: f64,
+    /// Samples that were due but could not be stored.
+    pub lost_samples: u64,
+    /// Time on the profile's clock that is known to have passed but is in no sample.
+    pub unsampled_seconds: f64,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+}
+
+/// A finding that only the reader or the recorder was in a position to make.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Note {
+    /// Stable, in kebab case.
+    pub code: String,
+    /// The evidence, then the cure.
+    pub message: String,
+}
+
+impl Note {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}
+
+/// One program image: a process that calls `exec` becomes a second row with the same pid.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process {
+    pub run: RunId,
+    /// 0 if unknown.
+    pub pid: u32,
+    pub name: String,
+    pub executable: Option<ModuleId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thread {
+    pub process: ProcessId,
+    /// 0 if unknown, or if the row stands for many short threads.
+    pub tid: u32,
+    pub name: String,
+}
+
+/// An executable or a shared library.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Module {
+    /// A path, or a name in square brackets for code that has no file.
+    pub path: String,
+    pub build_id: Vec<u8>,
+    /// Whether it is a program, not a library.
+    pub is_executable: bool,
+    /// Whether no full symbol table was found for it.
+    pub stripped: bool,
+    /// Whether its code calls a profiling hook.
+    pub instrumented: bool,
+    /// Whether the compiler optimised it; `None` if nothing tells.
+    pub optimised: Option<bool>,
+}
+
+impl Module {
+    /// The file name without its folder.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or(&self.path)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SourceFile {
+    pub path: String,
+    /// CRC-32 of the text, without carriage returns, when the profile was made; `None` if unreadable.
+    pub checksum: Option<u32>,
+    /// Whether the file was already newer than the module built from it.
+    pub newer_than_module: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceLine {
+    pub file: FileId,
+    /// From 1.
+    pub line: u32,
+}
+
+/// A function of the source, with the compiler's clones folded into it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    /// Demangled. Not unique: static functions and constructor variants can share a name.
+    pub name: String,
+    /// As the linker knows it, without a clone suffix.
+    pub symbol: String,
+    pub module: ModuleId,
+    /// Its entry; `None` if it exists only inlined, or stands for no code.
+    pub address: Option<LinkAddr>,
+    pub start: Option<SourceLine>,
+    /// Whether callers inlined its first part, so that some calls went uncounted.
+    pub calls_are_lower_bound: bool,
+}
+
+/// One instruction. For a caller's frame it lies within the call, not after it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub address: LinkAddr,
+    /// The function whose machine code holds the address.
+    pub function: FunctionId,
+    /// The line in `function` itself: within inlined code, the line of the outermost inlined call.
+    pub line: Option<SourceLine>,
+    /// The functions inlined here, outermost first.
+    pub inlined: Vec<Inlined>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inlined {
+    pub function: FunctionId,
+    pub line: Option<SourceLine>,
+}
+
+/// A call stack: its innermost frame, and the stack of its callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stack {
+    pub parent: Option<StackId>,
+    pub location: LocationId,
+}
+
+/// All the samples of one thread with one stack and state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub thread: ThreadId,
+    pub stack: StackId,
+    pub state: State,
+    /// Whether the stack's outer frames are missing.
+    pub cut: bool,
+    /// The number of observations. It is 0 for time that the kernel measured, such as waiting for a
+    /// CPU, and a fraction where a gmon bin spans two functions.
+    pub count: f64,
+    /// The time that they stand for. Observations need not weigh the same.
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum State {
+    Running,
+    /// Blocked, or ready but without a CPU. Only the wall clock has these.
+    Waiting,
+    /// In a counting hook, called by the stack's innermost function. It is part of no function's
+    /// time, nor of the total.
+    Overhead,
+}
+
+/// All the counted calls by one thread from one place to one function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call {
+    pub thread: ThreadId,
+    /// `None` if the caller is unknown.
+    pub site: Option<LocationId>,
+    pub callee: FunctionId,
+    pub count: u64,
+}
+
+impl Profile {
+    pub fn new(origin: Origin, clock: Clock) -> Self {
+        Self {
+            origin,
+            clock,
+            unit: "seconds".to_owned(),
+            runs: Vec::new(),
+            processes: Vec::new(),
+            threads: Vec::new(),
+            modules: Vec::new(),
+            files: Vec::new(),
+            functions: Vec::new(),
+            locations: Vec::new(),
+            stacks: Vec::new(),
+            samples: Vec::new(),
+            calls: Vec::new(),
+        }
+    }
+
+    /// The frames of a stack, innermost first.
+    pub fn frames(&self, stack: StackId) -> impl Iterator<Item = LocationId> {
+        std::iter::successors(Some(stack), |&id| self[id].parent).map(|id| self[id].location)
+    }
+
+    pub fn run_of(&self, thread: ThreadId) -> RunId {
+        self[self[thread].process].run
+    }
+}

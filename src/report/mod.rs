@@ -1,0 +1,1 @@
+//! Turning analyses into text, pages and other tools' formats.

@@ -1,0 +1,1 @@
+//! Names and source lines for addresses: object files, DWARF and demangling.

@@ -1,0 +1,1 @@
+//! Safe wrappers for system facilities: the only `unsafe` code outside the runtime.
