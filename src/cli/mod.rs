@@ -1,12 +1,21 @@
 //! Argument parsing and terminal output: the only code that prints or chooses an exit status.
 
+mod output;
+
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::error::Result;
+
+const BAD_USAGE: u8 = 2;
+/// `record` passes on its program's status, so it fails as `env` does, with one that programs avoid.
+const RECORD_FAILED: u8 = 125;
+
 /// A call-graph profiler for native programs: exact call counts, measured times, no privileges
 #[derive(Parser)]
-#[command(name = "arcprof", version)]
+#[command(name = "arcprof", version, max_term_width = 100)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -15,7 +24,31 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {}
 
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        match self {}
+    }
+}
+
 pub fn run() -> ExitCode {
-    Arguments::parse();
-    ExitCode::SUCCESS
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let recording = words.get(1).is_some_and(|word| word == "record");
+    let (bad_usage, failed) = if recording { (RECORD_FAILED, RECORD_FAILED) } else { (BAD_USAGE, 1) };
+    match Arguments::try_parse_from(&words) {
+        Ok(arguments) => arguments.command.run().unwrap_or_else(|error| {
+            output::error(&error);
+            ExitCode::from(failed)
+        }),
+        Err(answer) => {
+            // There is nowhere left to report a failure to print.
+            let _ = answer.print();
+            ExitCode::from(if answer.use_stderr() { bad_usage } else { 0 })
+        }
+    }
+}
+
+/// Rejects a combination of arguments that the parser cannot. `message` reads "cause; remedy".
+fn bad_usage(message: impl std::fmt::Display) -> ExitCode {
+    output::error(&message);
+    ExitCode::from(BAD_USAGE)
 }

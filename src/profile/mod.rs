@@ -3,6 +3,7 @@
 mod builder;
 mod id;
 mod model;
+pub mod name;
 
 pub use builder::Builder;
 pub use id::*;

@@ -1,0 +1,72 @@
+//! Writing to standard output and standard error.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use terminal_size::terminal_size_of;
+
+use crate::error::{Error, Result};
+use crate::report::names;
+
+/// The width of text that goes to a file or a pipe.
+pub const DEFAULT_WIDTH: usize = 100;
+
+/// Writes bytes to standard output as they are. A reader that has left is not an error.
+pub fn bytes(bytes: &[u8]) -> Result<()> {
+    write(io::stdout().lock(), bytes)
+}
+
+/// Writes styled text to standard output. The styles reach only a terminal that wants them.
+pub fn text(text: &str) -> Result<()> {
+    write(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// Styled text without its styles, for a file.
+pub fn plain(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+fn write(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::io("standard output".as_ref(), "write", &cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes styled text to standard error, where a failure has nowhere to be reported.
+pub fn note(text: &str) {
+    let _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+pub fn error(message: &dyn Display) {
+    labelled("error", AnsiColor::Red, message);
+}
+
+pub fn warning(message: &dyn Display) {
+    labelled("warning", AnsiColor::Yellow, message);
+}
+
+fn labelled(label: &str, colour: AnsiColor, message: &dyn Display) {
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    let lines: Vec<_> = message.to_string().split('\n').map(|line| names::safe(line).into_owned()).collect();
+    note(&format!("arcprof: {style}{label}:{style:#} {}\n", lines.join("\n")));
+}
+
+/// The columns that text on standard output may fill.
+pub fn width() -> usize {
+    width_of(terminal_size_of(io::stdout()))
+}
+
+/// The columns that text on standard error may fill.
+pub fn stderr_width() -> usize {
+    width_of(terminal_size_of(io::stderr()))
+}
+
+fn width_of(terminal: Option<(terminal_size::Width, terminal_size::Height)>) -> usize {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
+    let columns = asked.filter(|&columns| columns > 0).or(terminal.map(|(width, _)| width.0));
+    columns.map_or(DEFAULT_WIDTH, usize::from)
+}
