@@ -72,6 +72,10 @@ impl Builder {
         FunctionId::new(intern(&mut self.functions, &mut self.profile.functions, function))
     }
 
+    pub fn mark_calls_as_lower_bound(&mut self, function: FunctionId) {
+        self.profile[function].calls_are_lower_bound = true;
+    }
+
     pub fn location(&mut self, location: Location) -> LocationId {
         LocationId::new(intern(&mut self.locations, &mut self.profile.locations, location))
     }

@@ -1,1 +1,23 @@
 //! Names and source lines for addresses: object files, DWARF and demangling.
+
+mod calls;
+mod clones;
+mod debug_file;
+pub mod demangle;
+mod dwarf;
+mod facts;
+mod frames;
+mod functions;
+mod image;
+mod plt;
+mod resolver;
+mod source;
+mod table;
+
+pub use calls::{CallSite, Callee, CountedCall, add_calls};
+pub use dwarf::{DebugInfo, Position};
+pub use functions::Code;
+pub use image::{Image, Layout, Section};
+pub use resolver::Resolver;
+pub use source::{checksum, read_source};
+pub use table::{Binding, Kind, Symbol};

@@ -1,1 +1,4 @@
 //! Safe wrappers for system facilities: the only `unsafe` code outside the runtime.
+
+pub mod demangle;
+pub mod map;

@@ -1,0 +1,56 @@
+//! Finding the files in which a stripped program's symbols and DWARF are kept.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use object::Object;
+
+use super::image::Image;
+
+const SYSTEM_FOLDER: &str = "/usr/lib/debug";
+
+/// The separate debug file of `image`, by build id or else by debug link. A file from another build
+/// is never taken.
+pub(super) fn find(image: &Image) -> Option<Image> {
+    let folder = folder_of(image);
+    by_build_id(image.build_id(), &folder).or_else(|| by_link(image, &folder))
+}
+
+/// The file into which `dwz` has moved the DWARF that several debug files share.
+pub(super) fn find_supplement(image: &Image) -> Option<Image> {
+    let (name, id) = image.object()?.gnu_debugaltlink().ok()??;
+    let folder = folder_of(image);
+    let named = open(&folder.join(OsStr::from_bytes(name))).filter(|file| file.build_id() == id);
+    named.or_else(|| by_build_id(id, &folder))
+}
+
+fn folder_of(image: &Image) -> PathBuf {
+    let mut path = image.path().canonicalize().unwrap_or_else(|_| image.path().to_owned());
+    path.pop();
+    path
+}
+
+/// Opening a FIFO would wait for ever, so only regular files count.
+fn open(path: &Path) -> Option<Image> {
+    path.is_file().then(|| Image::open(path).ok())?
+}
+
+fn by_build_id(id: &[u8], folder: &Path) -> Option<Image> {
+    let (first, rest) = id.split_first()?;
+    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let name = format!(".build-id/{first:02x}/{rest}.debug");
+    let roots =
+        [Path::new(SYSTEM_FOLDER), folder, &folder.join(".debug"), Path::new("."), Path::new(".debug")];
+    roots.iter().filter_map(|root| open(&root.join(&name))).find(|file| file.build_id() == id)
+}
+
+fn by_link(image: &Image, folder: &Path) -> Option<Image> {
+    let (name, checksum) = image.object()?.gnu_debuglink().ok()??;
+    let system = Path::new(SYSTEM_FOLDER);
+    let mirrored = system.join(folder.strip_prefix("/").unwrap_or(folder));
+    [folder, &folder.join(".debug"), &mirrored, system]
+        .iter()
+        .filter_map(|root| open(&root.join(OsStr::from_bytes(name))))
+        .find(|file| crc32fast::hash(file.bytes()) == checksum)
+}

@@ -1,0 +1,69 @@
+//! From the names that linkers see to the names that programmers wrote.
+
+use crate::sys::demangle::Demangler;
+
+/// The name to show for a symbol of any language.
+pub fn readable(symbol: &str) -> String {
+    if let Some(target) = symbol.strip_suffix("@plt") {
+        return readable_or_same(target) + "@plt";
+    }
+    readable_or_same(symbol)
+}
+
+fn readable_or_same(symbol: &str) -> String {
+    // The demanglers reject the suffix of an OpenMP region, or call it a clone.
+    let (function, region) = symbol.split_at(symbol.find("._omp_fn.").unwrap_or(symbol.len()));
+    let name = rust(function).or_else(|| cpp(function)).or_else(|| fortran(function));
+    name.map_or_else(|| symbol.to_owned(), |name| name + region)
+}
+
+/// A Rust name, without its hash.
+pub fn rust(symbol: &str) -> Option<String> {
+    // The older scheme is C++'s, but for the hash at the end.
+    let has_hash = || {
+        let hash = symbol.rsplit_once("17h").and_then(|(_, tail)| tail.as_bytes().get(..17));
+        hash.is_some_and(|hash| hash[..16].iter().all(u8::is_ascii_hexdigit) && hash[16] == b'E')
+    };
+    let is_rust = symbol.starts_with("_R") || symbol.starts_with("_ZN") && has_hash();
+    is_rust.then(|| rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}")))?
+}
+
+/// A C++ name, with its parameters.
+pub fn cpp(symbol: &str) -> Option<String> {
+    // Anything else would be read as a type: `f` as `float`.
+    if !symbol.starts_with("_Z") && !symbol.starts_with("_GLOBAL_") {
+        return None;
+    }
+    match Demangler::system() {
+        Some(system) => system.demangle(symbol),
+        None => cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok(),
+    }
+}
+
+/// `module::procedure` for gfortran's `__module_MOD_procedure`.
+fn fortran(symbol: &str) -> Option<String> {
+    let (module, procedure) = symbol.strip_prefix("__")?.split_once("_MOD_")?;
+    let is_folded = !module.is_empty() && !module.bytes().any(|byte| byte.is_ascii_uppercase());
+    is_folded.then(|| format!("{module}::{procedure}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::readable;
+
+    #[test]
+    fn each_language_reads_as_its_source() {
+        for (symbol, name) in [
+            ("f", "f"),
+            ("_ZN2ns1fEi", "ns::f(int)"),
+            ("_Znwm@plt", "operator new(unsigned long)@plt"),
+            ("_Z4workv._omp_fn.1", "work()._omp_fn.1"),
+            ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
+            ("_RNvCs1234_4demo4main", "demo::main"),
+            ("__grid_MOD_relax", "grid::relax"),
+            ("_Zbroken", "_Zbroken"),
+        ] {
+            assert_eq!(readable(symbol), name);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What a file tells about how it was built.
+
+use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
+use object::{Object, ObjectKind, ObjectSymbol, elf};
+
+use super::clones;
+use super::image::Image;
+
+const HOOKS: [&[u8]; 6] =
+    [b"mcount", b"_mcount", b"__mcount", b"__fentry__", b"__gnu_mcount_nc", b"__cyg_profile_func_enter"];
+const PROFILING_STARTS: [&[u8]; 3] = [b"__monstartup", b"monstartup", b"_monstartup"];
+const THREAD_STARTS: [&[u8]; 5] = [
+    b"pthread_create",
+    b"thrd_create",
+    b"GOMP_parallel",
+    b"__kmpc_fork_call",
+    b"_ZNSt6thread15_M_start_thread",
+];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Facts {
+    /// A program, as opposed to a library.
+    pub is_executable: bool,
+    /// A program that runs without the dynamic loader.
+    pub is_static: bool,
+    /// A program that can be loaded at any address.
+    pub is_position_independent: bool,
+    /// Whether some of its code was compiled with `-pg` or `-finstrument-functions`.
+    pub calls_hook: bool,
+    /// Whether it was linked with `-pg`, and so starts the C library's profiler.
+    pub linked_with_pg: bool,
+    /// Whether it refers to a function that starts threads.
+    pub uses_threads: bool,
+}
+
+impl Facts {
+    pub(super) fn of(image: &Image) -> Self {
+        let Some(object) = image.object() else { return Self::default() };
+        let (has_loader, is_pie) = match &object {
+            object::File::Elf32(file) => loading(file),
+            object::File::Elf64(file) => loading(file),
+            _ => (true, false),
+        };
+        let is_executable = object.kind() == ObjectKind::Executable || is_pie;
+        let mut facts = Self {
+            is_executable,
+            is_static: is_executable && !has_loader,
+            is_position_independent: is_pie,
+            ..Self::default()
+        };
+        // The C library defines all of these without using them; a program holds only what it uses.
+        for symbol in object.dynamic_symbols().filter(|symbol| symbol.is_undefined()) {
+            facts.note(symbol.name_bytes().unwrap_or_default());
+        }
+        if is_executable {
+            for symbol in image.symbols() {
+                facts.note(symbol.name);
+            }
+        }
+        facts
+    }
+
+    fn note(&mut self, symbol: &[u8]) {
+        self.calls_hook |= HOOKS.contains(&symbol);
+        self.linked_with_pg |= PROFILING_STARTS.contains(&symbol);
+        self.uses_threads |= THREAD_STARTS.iter().any(|start| symbol.starts_with(start));
+    }
+}
+
+/// Whether the file names a dynamic loader, and whether it is a position-independent program.
+fn loading<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> (bool, bool) {
+    use object::read::elf::Dyn;
+    let (endian, headers) = (file.endian(), file.elf_program_headers());
+    let has_loader = headers.iter().any(|header| header.p_type(endian) == elf::PT_INTERP);
+    let dynamic = headers.iter().find_map(|header| header.dynamic(endian, file.data()).ok()?);
+    let value = |tag: i64| {
+        let entry = dynamic?.iter().find(|entry| entry.d_tag(endian).into() == tag)?;
+        Some::<u64>(entry.d_val(endian).into())
+    };
+    // Older linkers do not set the flag; the C library names a loader too, but has a library's name.
+    let is_pie = value(elf::DT_FLAGS_1).is_some_and(|flags| flags & u64::from(elf::DF_1_PIE) != 0)
+        || has_loader && file.kind() == ObjectKind::Dynamic && value(elf::DT_SONAME).is_none();
+    (has_loader, is_pie)
+}
+
+impl Image {
+    /// Whether the compiler optimised most of it; `None` if nothing tells.
+    pub fn is_optimised(&self) -> Option<bool> {
+        let facts = self.facts();
+        // A system library's debug file takes too long to open for this alone.
+        let is_worth_reading = facts.is_executable || self.has_own_dwarf();
+        let stated = is_worth_reading.then(|| self.debug_info()?.is_optimised()).flatten();
+        // In a static program, clones may be the C library's.
+        let has_clones = || self.functions().iter().any(|code| clones::split(&code.symbol).is_derived);
+        stated.or_else(|| (!facts.is_static && has_clones()).then_some(true))
+    }
+}

@@ -1,0 +1,92 @@
+//! Which stretch of code bears which name.
+
+use std::ops::Range;
+
+use object::Architecture;
+
+use super::image::Image;
+use super::table::{self, Binding, Kind, Symbol};
+use super::{clones, plt};
+
+/// A named stretch of machine code: a function, one of its clones, or a stub.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub addresses: Range<u64>,
+    /// As the linker knows it, without a version.
+    pub symbol: Box<str>,
+    /// As in `Symbol`.
+    pub scope: u32,
+}
+
+pub(super) fn of(image: &Image) -> Vec<Code> {
+    let mut symbols = if image.is_stripped() { table::dynamic(image) } else { image.symbols() };
+    let stubs = plt::stubs(image, &symbols);
+    symbols.retain(Symbol::names_code);
+    symbols.sort_by_key(|symbol| symbol.address);
+
+    let mut functions: Vec<Code> = Vec::with_capacity(symbols.len() + stubs.len());
+    let mut sized_until = 0;
+    for aliases in symbols.chunk_by(|a, b| a.address == b.address) {
+        let start = aliases[0].address;
+        let size = aliases.iter().map(|symbol| symbol.size).max().unwrap_or(0);
+        let Some(section) = image.code_section_at(start) else { continue };
+        let Some(best) = aliases.iter().min_by_key(|symbol| preference(symbol)) else { continue };
+        let mut end = section.addresses.end;
+        if size > 0 {
+            // A second entry into a function takes over the rest of it.
+            end = end.min(start.saturating_add(size).max(sized_until));
+            sized_until = end;
+        } else if start < sized_until || plt::is_stub_section(section) {
+            continue;
+        }
+        functions.push(Code { addresses: start..end, symbol: linker_name(best, image), scope: best.scope });
+    }
+    functions.extend(stubs);
+    functions.sort_by_key(|code| code.addresses.start);
+    functions.dedup_by_key(|code| code.addresses.start);
+    for next in 1..functions.len() {
+        let limit = functions[next].addresses.start;
+        let end = &mut functions[next - 1].addresses.end;
+        *end = limit.min(*end);
+    }
+    functions
+}
+
+impl Symbol<'_> {
+    /// Whether it can be the name of a function. Labels that start with `$` or `.` tell
+    /// disassemblers about instruction sets and sections, or are the assembler's own.
+    pub fn names_code(&self) -> bool {
+        let named = match self.kind {
+            Kind::Function | Kind::Indirect => !self.name.is_empty(),
+            Kind::Label => !matches!(self.name.first(), None | Some(b'$' | b'.')),
+            Kind::Data => false,
+        };
+        named && self.in_code
+    }
+}
+
+/// Orders aliases so that the name that a programmer would call comes first.
+fn preference(symbol: &Symbol<'_>) -> impl Ord {
+    let name = String::from_utf8_lossy(symbol.name);
+    let (name, version) = name.split_once('@').unwrap_or((&name, "@"));
+    let is_obsolete = !version.starts_with('@');
+    let underscores = name.bytes().take_while(|&byte| byte == b'_').count();
+    (
+        symbol.kind == Kind::Label,
+        symbol.kind == Kind::Indirect,
+        clones::split(name).base.len() < name.len(),
+        symbol.binding == Binding::Local,
+        underscores,
+        is_obsolete,
+        name.len(),
+    )
+}
+
+fn linker_name(symbol: &Symbol<'_>, image: &Image) -> Box<str> {
+    let mut name = symbol.name;
+    if image.machine() == Architecture::I386 && image.is_pe() {
+        name = name.strip_prefix(b"_").unwrap_or(name);
+    }
+    let unversioned = name.split(|&byte| byte == b'@').next().filter(|name| !name.is_empty());
+    String::from_utf8_lossy(unversioned.unwrap_or(name)).into()
+}
