@@ -1,6 +1,7 @@
 //! Argument parsing and terminal output: the only code that prints or chooses an exit status.
 
 mod output;
+mod progress;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

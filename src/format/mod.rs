@@ -1,1 +1,5 @@
 //! Reading and writing profile files.
+
+pub mod atomic;
+pub mod input;
+pub mod native;

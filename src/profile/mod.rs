@@ -2,9 +2,12 @@
 
 mod builder;
 mod id;
+pub mod merge;
 mod model;
 pub mod name;
+mod validate;
 
 pub use builder::Builder;
 pub use id::*;
 pub use model::*;
+pub use validate::{Invalid, limits};

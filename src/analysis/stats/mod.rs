@@ -1,0 +1,135 @@
+//! How sure a sampled share is. docs/statistics.md gives the method and its limits.
+
+mod tally;
+mod trials;
+
+use distrs::StudentsT;
+
+use crate::profile::{Origin, Profile, Sample, StackId};
+pub use tally::{Sums, Tally};
+pub use trials::Trials;
+
+/// The normal quantile for a two-sided 95% interval.
+const Z: f64 = 1.959_963_984_540_054;
+/// How many functions, by self time, [`widest_interval`] looks at.
+const TOP_FUNCTIONS: usize = 5;
+
+/// A part of all the sampled time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Share {
+    pub percent: f64,
+    /// The 95% interval, in percent. It always holds `percent`.
+    pub interval: [f64; 2],
+    /// Whether the samples are too few to tell the share from zero. The interval then starts at 0.
+    pub could_be_zero: bool,
+}
+
+/// The shares of one function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Intervals {
+    pub own: Share,
+    /// `None` where the total is an estimate from call counts, whose error no sample count bounds.
+    pub total: Option<Share>,
+}
+
+/// The shares of each function, by `FunctionId::index`.
+pub fn intervals(profile: &Profile) -> Vec<Intervals> {
+    let estimator = Estimator::new(profile);
+    let rows = profile.functions.len();
+    let function = |stack: StackId| Some(profile[profile[stack].location].function.index());
+    let own = estimator.own(rows, |sample| function(sample.stack));
+    let totals = (profile.origin == Origin::Recording).then(|| estimator.inclusive(rows, function));
+    (0..rows).map(|row| Intervals { own: own[row], total: totals.as_ref().map(|all| all[row]) }).collect()
+}
+
+/// The widest interval, as high minus low in points, among the self shares of the top functions.
+/// It is 100 for a profile with no samples.
+pub fn widest_interval(profile: &Profile) -> f64 {
+    let function = |sample: &Sample| Some(profile[profile[sample.stack].location].function.index());
+    let mut shares = Estimator::new(profile).own(profile.functions.len(), function);
+    shares.retain(|share| share.percent > 0.0);
+    shares.sort_by(|a, b| b.percent.total_cmp(&a.percent));
+    let widths = shares.iter().take(TOP_FUNCTIONS).map(|share| share.interval[1] - share.interval[0]);
+    widths.reduce(f64::max).unwrap_or(100.0)
+}
+
+/// Gives shares for any way of grouping a profile's time: by function, line, module, arc or path.
+pub struct Estimator<'a> {
+    trials: Trials<'a>,
+    /// The quantile that the variation between trials is scaled by; 0 with one trial.
+    student: f64,
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        let trials = Trials::of(profile);
+        let student = if trials.sampled() > 1 { critical_value(trials.sampled() as f64 - 1.0) } else { 0.0 };
+        Self { trials, student }
+    }
+
+    /// The share of each of `rows` groups, where a sample counts toward the one that `row` names.
+    pub fn own(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> Vec<Share> {
+        self.trials.own(rows, row).iter().map(|sums| self.share(sums)).collect()
+    }
+
+    /// The share of each of `rows` groups, where `row` names the group of a stack's innermost
+    /// frame, and a sample counts once toward every group that has a frame in its stack.
+    pub fn inclusive(&self, rows: usize, row: impl Fn(StackId) -> Option<usize>) -> Vec<Share> {
+        self.trials.inclusive(rows, row).iter().map(|sums| self.share(sums)).collect()
+    }
+
+    fn share(&self, part: &Sums) -> Share {
+        let whole = self.trials.whole();
+        let total = whole.all.seconds;
+        if total == 0.0 {
+            return Share { percent: 0.0, interval: [0.0, 100.0], could_be_zero: true };
+        }
+        let p = (part.all.seconds / total).min(1.0);
+        let others = (whole.all.variance - part.all.variance).max(0.0);
+        let within = ((1.0 - p).powi(2) * part.all.variance + p * p * others) / (total * total);
+        let excess = (self.between_trials(part, p) - within).max(0.0);
+        // The number of equal, independent samples that would leave this much doubt.
+        let samples = if p * (1.0 - p) > 1e-9 {
+            p * (1.0 - p) / (within + (self.student / Z).powi(2) * excess)
+        } else {
+            total * total / whole.all.variance
+        };
+        let [low, high] = wilson(p, samples);
+        let could_be_zero = part.all.seconds <= Z * part.all.variance.sqrt();
+        let interval = [if could_be_zero { 0.0 } else { low }, high].map(|end| 100.0 * end);
+        Share { percent: 100.0 * p, interval, could_be_zero }
+    }
+
+    /// The variance of the pooled share `p`, as the scatter of the trials around it shows.
+    fn between_trials(&self, part: &Sums, p: f64) -> f64 {
+        let (whole, trials) = (self.trials.whole(), self.trials.sampled() as f64);
+        if trials < 2.0 {
+            return 0.0;
+        }
+        let residuals = part.squares - 2.0 * p * part.products + p * p * whole.squares;
+        trials / (trials - 1.0) * residuals / whole.all.seconds.powi(2)
+    }
+}
+
+/// Wilson's score interval for a proportion `p` of `samples`, which may be infinite.
+fn wilson(p: f64, samples: f64) -> [f64; 2] {
+    let spread = Z * Z / samples;
+    let centre = p + spread / 2.0;
+    let margin = (spread * (p * (1.0 - p) + spread / 4.0)).sqrt();
+    [((centre - margin) / (1.0 + spread)).clamp(0.0, p), ((centre + margin) / (1.0 + spread)).clamp(p, 1.0)]
+}
+
+/// Beyond a thousand degrees of freedom the distribution barely changes.
+fn bounded(freedom: f64) -> f64 {
+    if freedom >= 1.0 { freedom.min(1000.0) } else { 1.0 }
+}
+
+/// The multiple of a standard error that gives a two-sided 95% interval.
+pub fn critical_value(freedom: f64) -> f64 {
+    StudentsT::ppf(0.975, bounded(freedom))
+}
+
+/// The chance of a difference of at least `t` standard errors, either way, if there is none.
+pub fn two_sided_p(t: f64, freedom: f64) -> f64 {
+    2.0 * StudentsT::cdf(-t.abs(), bounded(freedom))
+}

@@ -1,0 +1,72 @@
+//! The running sums from which means and variances follow.
+
+use crate::profile::Sample;
+
+/// The amounts of some samples.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub seconds: f64,
+    pub samples: f64,
+    /// The sum of each observation's weight squared: the variance of `seconds`, had they come at
+    /// random. Time that the kernel measured adds none.
+    pub variance: f64,
+}
+
+impl Tally {
+    pub(super) fn of(sample: &Sample) -> Self {
+        let variance = if sample.count > 0.0 { sample.seconds.powi(2) / sample.count } else { 0.0 };
+        Self { seconds: sample.seconds, samples: sample.count, variance }
+    }
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.seconds += other.seconds;
+        self.samples += other.samples;
+        self.variance += other.variance;
+    }
+}
+
+/// One group's time over all trials.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sums {
+    pub all: Tally,
+    /// The sum over trials of its seconds squared.
+    pub squares: f64,
+    /// The sum over trials of its seconds times the trial's.
+    pub products: f64,
+}
+
+/// Sums for many groups, filled a trial at a time. A trial costs only as much as it adds.
+pub(super) struct Table {
+    sums: Vec<Sums>,
+    /// Each group's seconds in the trial in hand, and the groups for which they may not be 0.
+    current: Vec<f64>,
+    touched: Vec<usize>,
+}
+
+impl Table {
+    pub fn new(rows: usize) -> Self {
+        Self { sums: vec![Sums::default(); rows], current: vec![0.0; rows], touched: Vec::new() }
+    }
+
+    pub fn add(&mut self, row: usize, tally: Tally) {
+        if self.current[row] == 0.0 {
+            self.touched.push(row);
+        }
+        self.current[row] += tally.seconds;
+        self.sums[row].all += tally;
+    }
+
+    pub fn end_trial(&mut self, trial_seconds: f64) {
+        for row in self.touched.drain(..) {
+            let seconds = std::mem::take(&mut self.current[row]);
+            self.sums[row].squares += seconds * seconds;
+            self.sums[row].products += seconds * trial_seconds;
+        }
+    }
+
+    pub fn finish(self) -> Vec<Sums> {
+        self.sums
+    }
+}

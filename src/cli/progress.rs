@@ -1,0 +1,34 @@
+//! Progress of long jobs, shown only when standard error is a terminal.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::error::Result;
+use crate::format::input;
+use crate::profile::Profile;
+
+/// A job that ends sooner than this shows no bar, which would only flicker.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+/// A bar of `steps` steps that clears itself when dropped.
+pub fn bar(label: &'static str, steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} {wide_msg}");
+    ProgressBar::new(steps)
+        .with_style(style.expect("the template is valid"))
+        .with_prefix(label)
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Reads and sums a command's operands, with a bar if that takes long.
+pub fn load(operands: &[PathBuf]) -> Result<Profile> {
+    let start = Instant::now();
+    let mut shown = None;
+    input::load(operands, |done, all| {
+        if start.elapsed() > PATIENCE {
+            let bar = shown.get_or_insert_with(|| bar("reading profiles", all as u64));
+            bar.set_position(done as u64);
+        }
+    })
+}

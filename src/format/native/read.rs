@@ -1,0 +1,190 @@
+//! From the file's columns to the model's rows. Indices and amounts are checked afterwards.
+
+use super::column::Column;
+use super::{DecodeError, damaged, schema};
+use crate::profile::limits::{self, Limit};
+use crate::profile::*;
+
+type Result<T> = std::result::Result<T, DecodeError>;
+
+pub fn profile(message: schema::Profile) -> Result<Profile> {
+    limits::ARGUMENTS.check(message.arguments.rows)?;
+    limits::NOTES.check(message.notes.rows)?;
+    limits::INLINED.check(message.inlined.rows)?;
+    Ok(Profile {
+        origin: match message.origin {
+            1 => Origin::Recording,
+            2 => Origin::Gmon,
+            other => return Err(damaged(format_args!("unknown origin {other}"))),
+        },
+        clock: match message.clock {
+            1 => Clock::Cpu,
+            2 => Clock::Wall,
+            other => return Err(damaged(format_args!("unknown clock {other}"))),
+        },
+        unit: message.unit,
+        runs: runs(message.runs, message.arguments, message.notes)?,
+        processes: processes(message.processes)?,
+        threads: threads(message.threads)?,
+        modules: modules(message.modules)?,
+        files: files(message.files)?,
+        functions: functions(message.functions)?,
+        locations: locations(message.locations, message.inlined)?,
+        stacks: stacks(message.stacks)?,
+        samples: samples(message.samples)?,
+        calls: calls(message.calls)?,
+    })
+}
+
+/// Room grows as rows are really read, so a false count costs no memory.
+fn rows<T>(count: u64, limit: Limit, mut row: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
+    limit.check(count)?;
+    (0..count).map(|_| row()).collect()
+}
+
+/// The next `count` rows of a table that holds the lists of another, and has `left` rows unread.
+fn list<T>(count: u64, left: &mut u64, mut row: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
+    *left = left.checked_sub(count).ok_or_else(|| damaged("a list is longer than its table"))?;
+    (0..count).map(|_| row()).collect()
+}
+
+fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema::Notes) -> Result<Vec<Run>> {
+    let ending = |(signalled, number): (bool, u32)| match signalled {
+        false => Ending::Exit(number.cast_signed()),
+        true => Ending::Signal(number.cast_signed()),
+    };
+    rows(table.rows, limits::RUNS, || {
+        Ok(Run {
+            command: list(table.arguments.pop()?, &mut words.rows, || words.text.pop())?,
+            host: table.host.pop()?,
+            rank: table.rank.pop()?,
+            started: table.started.pop()?,
+            wall_seconds: table.wall_seconds.pop()?,
+            cpu_seconds: table.cpu_seconds.pop()?,
+            ending: table.ending.pop::<Option<_>>()?.map(ending),
+            rate: table.rate.pop()?,
+            lost_samples: table.lost_samples.pop()?,
+            unsampled_seconds: table.unsampled_seconds.pop()?,
+            notes: list(table.notes.pop()?, &mut notes.rows, || {
+                Ok(Note { code: notes.code.pop()?, message: notes.message.pop()? })
+            })?,
+        })
+    })
+}
+
+fn processes(mut table: schema::Processes) -> Result<Vec<Process>> {
+    rows(table.rows, limits::PROCESSES, || {
+        Ok(Process {
+            run: RunId(table.run.pop()?),
+            pid: table.pid.pop()?,
+            name: table.name.pop()?,
+            executable: table.executable.pop::<Option<_>>()?.map(ModuleId),
+        })
+    })
+}
+
+fn threads(mut table: schema::Threads) -> Result<Vec<Thread>> {
+    rows(table.rows, limits::THREADS, || {
+        Ok(Thread {
+            process: ProcessId(table.process.pop()?),
+            tid: table.tid.pop()?,
+            name: table.name.pop()?,
+        })
+    })
+}
+
+fn modules(mut table: schema::Modules) -> Result<Vec<Module>> {
+    rows(table.rows, limits::MODULES, || {
+        Ok(Module {
+            path: table.path.pop()?,
+            build_id: table.build_id.pop()?,
+            is_executable: table.is_executable.pop()?,
+            stripped: table.stripped.pop()?,
+            instrumented: table.instrumented.pop()?,
+            optimised: table.optimised.pop()?,
+        })
+    })
+}
+
+fn files(mut table: schema::Files) -> Result<Vec<SourceFile>> {
+    rows(table.rows, limits::FILES, || {
+        Ok(SourceFile {
+            path: table.path.pop()?,
+            checksum: table.checksum.pop()?,
+            newer_than_module: table.newer_than_module.pop()?,
+        })
+    })
+}
+
+fn source_line(stored: Option<(u32, u32)>) -> Option<SourceLine> {
+    stored.map(|(file, line)| SourceLine { file: FileId(file), line })
+}
+
+fn functions(mut table: schema::Functions) -> Result<Vec<Function>> {
+    rows(table.rows, limits::FUNCTIONS, || {
+        let name: String = table.name.pop()?;
+        Ok(Function {
+            symbol: table.symbol.pop::<Option<_>>()?.unwrap_or_else(|| name.clone()),
+            name,
+            module: ModuleId(table.module.pop()?),
+            address: table.address.pop::<Option<_>>()?.map(LinkAddr),
+            start: source_line(table.start.pop()?),
+            calls_are_lower_bound: table.calls_are_lower_bound.pop()?,
+        })
+    })
+}
+
+fn locations(mut table: schema::Locations, mut inlined: schema::Inlined) -> Result<Vec<Location>> {
+    rows(table.rows, limits::LOCATIONS, || {
+        Ok(Location {
+            address: LinkAddr(table.address.pop()?),
+            function: FunctionId(table.function.pop()?),
+            line: source_line(table.line.pop()?),
+            inlined: list(table.inlined.pop()?, &mut inlined.rows, || {
+                let function = FunctionId(inlined.function.pop()?);
+                Ok(Inlined { function, line: source_line(inlined.line.pop()?) })
+            })?,
+        })
+    })
+}
+
+fn stacks(mut table: schema::Stacks) -> Result<Vec<Stack>> {
+    let mut next = 0u32;
+    rows(table.rows, limits::STACKS, || {
+        let parent = match table.parent_distance.pop()? {
+            0 => None,
+            distance => Some(next.checked_sub(distance).ok_or_else(|| damaged("a stack has no parent"))?),
+        };
+        next += 1;
+        Ok(Stack { parent: parent.map(StackId), location: LocationId(table.location.pop()?) })
+    })
+}
+
+fn samples(mut table: schema::Samples) -> Result<Vec<Sample>> {
+    rows(table.rows, limits::SAMPLES, || {
+        Ok(Sample {
+            thread: ThreadId(table.thread.pop()?),
+            stack: StackId(table.stack.pop()?),
+            state: match table.state.pop::<u32>()? {
+                0 => State::Running,
+                1 => State::Waiting,
+                2 => State::Overhead,
+                other => return Err(damaged(format_args!("unknown thread state {other}"))),
+            },
+            cut: table.cut.pop()?,
+            count: table.count.pop()?,
+            seconds: table.seconds.pop()?,
+        })
+    })
+}
+
+fn calls(mut table: schema::Calls) -> Result<Vec<Call>> {
+    rows(table.rows, limits::CALLS, || {
+        Ok(Call {
+            thread: ThreadId(table.thread.pop()?),
+            site: table.site.pop::<Option<_>>()?.map(LocationId),
+            callee: FunctionId(table.callee.pop()?),
+            count: table.count.pop()?,
+        })
+    })
+}

@@ -1,0 +1,181 @@
+//! Summing profiles, one at a time. Runs stay apart; the code that they ran is stored once.
+
+use rustc_hash::FxHashMap;
+
+use super::builder::Builder;
+use super::id::*;
+use super::model::*;
+use super::validate::{Invalid, limits};
+
+/// Call rows grow with threads times call sites, and dwarf all else in a job of thousands of ranks.
+/// Past this many (96 MB), they are summed over threads.
+const MAX_SEPARATE_CALLS: usize = 4_000_000;
+
+/// Why a profile cannot join those before it. The caller adds the file's name.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum MergeError {
+    #[error(
+        "is on the {} clock, but the profiles before it are on the {} clock; \
+         report them apart, or record all of them with the same --clock", .this.name(), .before.name()
+    )]
+    Clock { before: Clock, this: Clock },
+    #[error("counts {this:?}, but the profiles before it count {before:?}; report them apart")]
+    Unit { before: String, this: String },
+    #[error(
+        "gmon data and recordings cannot be summed, since only recordings hold whole stacks; \
+         report them apart, or make all of them with `arcprof record`"
+    )]
+    Origin,
+    #[error("the sum {0}")]
+    TooLarge(#[from] Invalid),
+}
+
+/// The sum of the profiles added so far.
+pub struct Merger {
+    /// Holds all tables but samples and calls. Those name a thread, and no two profiles share one,
+    /// so an index of them would only cost memory.
+    shared: Builder,
+    unit: Option<String>,
+    samples: Vec<Sample>,
+    calls: Vec<Call>,
+    pool: Option<CallPool>,
+}
+
+/// The row of `Merger::calls` for each arc, once they are summed over threads.
+type CallPool = FxHashMap<(Option<LocationId>, FunctionId), usize>;
+
+/// For each row of an added profile, its row in the sum.
+struct Renumbering {
+    modules: Vec<ModuleId>,
+    functions: Vec<FunctionId>,
+    locations: Vec<LocationId>,
+    stacks: Vec<StackId>,
+}
+
+impl Merger {
+    pub fn new(origin: Origin, clock: Clock) -> Self {
+        let shared = Builder::new(origin, clock);
+        Self { shared, unit: None, samples: Vec::new(), calls: Vec::new(), pool: None }
+    }
+
+    /// Takes time in proportion to `profile` alone.
+    pub fn add(&mut self, mut profile: Profile) -> Result<(), MergeError> {
+        self.check_fit(&profile)?;
+        let new = self.add_code(&mut profile);
+        let threads = self.add_threads(&mut profile, &new.modules);
+        self.samples.extend(profile.samples.iter().map(|row| Sample {
+            thread: threads[row.thread.index()],
+            stack: new.stacks[row.stack.index()],
+            ..*row
+        }));
+        self.add_calls(profile.calls.iter().map(|row| Call {
+            thread: threads[row.thread.index()],
+            site: row.site.map(|id| new.locations[id.index()]),
+            callee: new.functions[row.callee.index()],
+            count: row.count,
+        }));
+        limits::SAMPLES.check(self.samples.len() as u64)?;
+        Ok(limits::STACKS.check(self.shared.profile().stacks.len() as u64)?)
+    }
+
+    pub fn finish(self) -> Profile {
+        let mut sum = Profile { samples: self.samples, calls: self.calls, ..self.shared.finish() };
+        sum.unit = self.unit.unwrap_or(sum.unit);
+        if self.pool.is_some() {
+            let message = "There were too many runs to keep each thread's call counts, so their sums are \
+                           listed under the first thread. Times are not affected. For the counts of one \
+                           thread, process or rank, report its own file.";
+            sum.runs.iter_mut().for_each(|run| run.notes.push(Note::new("calls-pooled", message)));
+        }
+        sum
+    }
+
+    fn check_fit(&mut self, profile: &Profile) -> Result<(), MergeError> {
+        let sum = self.shared.profile();
+        if profile.origin != sum.origin {
+            return Err(MergeError::Origin);
+        }
+        if profile.clock != sum.clock {
+            return Err(MergeError::Clock { before: sum.clock, this: profile.clock });
+        }
+        // A gmon file without a histogram names no unit, so it fits any.
+        if profile.samples.is_empty() && profile.unit == sum.unit {
+            return Ok(());
+        }
+        match self.unit.get_or_insert_with(|| profile.unit.clone()) {
+            unit if *unit == profile.unit => Ok(()),
+            unit => Err(MergeError::Unit { before: unit.clone(), this: profile.unit.clone() }),
+        }
+    }
+
+    fn add_code(&mut self, profile: &mut Profile) -> Renumbering {
+        let sum = &mut self.shared;
+        let modules: Vec<_> = profile.modules.drain(..).map(|row| sum.module(row)).collect();
+        let files: Vec<_> = profile.files.drain(..).map(|row| sum.file(row)).collect();
+        let line = |at: Option<SourceLine>| at.map(|at| SourceLine { file: files[at.file.index()], ..at });
+        let functions: Vec<_> = (profile.functions.drain(..))
+            .map(|row| {
+                sum.function(Function { module: modules[row.module.index()], start: line(row.start), ..row })
+            })
+            .collect();
+        let locations: Vec<_> = (profile.locations.drain(..))
+            .map(|mut row| {
+                for inner in &mut row.inlined {
+                    *inner = Inlined { function: functions[inner.function.index()], line: line(inner.line) };
+                }
+                sum.location(Location {
+                    function: functions[row.function.index()],
+                    line: line(row.line),
+                    ..row
+                })
+            })
+            .collect();
+        let mut stacks: Vec<StackId> = Vec::with_capacity(profile.stacks.len());
+        for row in &profile.stacks {
+            stacks.push(sum.stack(row.parent.map(|id| stacks[id.index()]), locations[row.location.index()]));
+        }
+        Renumbering { modules, functions, locations, stacks }
+    }
+
+    fn add_threads(&mut self, profile: &mut Profile, modules: &[ModuleId]) -> Vec<ThreadId> {
+        let sum = &mut self.shared;
+        let runs: Vec<_> = profile.runs.drain(..).map(|row| sum.run(row)).collect();
+        let processes: Vec<_> = (profile.processes.drain(..))
+            .map(|row| {
+                let executable = row.executable.map(|id| modules[id.index()]);
+                sum.process(Process { run: runs[row.run.index()], executable, ..row })
+            })
+            .collect();
+        (profile.threads.drain(..))
+            .map(|row| sum.thread(Thread { process: processes[row.process.index()], ..row }))
+            .collect()
+    }
+
+    fn add_calls(&mut self, calls: impl Iterator<Item = Call>) {
+        if let Some(pool) = &mut self.pool {
+            return pool_calls(pool, &mut self.calls, calls);
+        }
+        self.calls.extend(calls);
+        if self.calls.len() > MAX_SEPARATE_CALLS {
+            let separate = std::mem::take(&mut self.calls);
+            pool_calls(self.pool.insert(CallPool::default()), &mut self.calls, separate);
+        }
+    }
+}
+
+fn pool_calls(pool: &mut CallPool, sums: &mut Vec<Call>, calls: impl IntoIterator<Item = Call>) {
+    for call in calls {
+        let row = *pool.entry((call.site, call.callee)).or_insert_with(|| {
+            sums.push(Call { thread: ThreadId(0), count: 0, ..call });
+            sums.len() - 1
+        });
+        sums[row].count = sums[row].count.saturating_add(call.count);
+    }
+}
+
+/// The sum of `first` and `others`, with their runs in that order.
+pub fn merge(first: Profile, others: impl IntoIterator<Item = Profile>) -> Result<Profile, MergeError> {
+    let mut merger = Merger::new(first.origin, first.clock);
+    std::iter::once(first).chain(others).try_for_each(|profile| merger.add(profile))?;
+    Ok(merger.finish())
+}
