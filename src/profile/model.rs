@@ -245,6 +245,11 @@ impl Profile {
         std::iter::successors(Some(stack), |&id| self[id].parent).map(|id| self[id].location)
     }
 
+    /// The function of a stack's innermost frame.
+    pub fn function_of(&self, stack: StackId) -> FunctionId {
+        self[self[stack].location].function
+    }
+
     pub fn run_of(&self, thread: ThreadId) -> RunId {
         self[self[thread].process].run
     }

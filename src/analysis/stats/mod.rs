@@ -17,6 +17,7 @@ const TOP_FUNCTIONS: usize = 5;
 /// A part of all the sampled time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Share {
+    pub tally: Tally,
     pub percent: f64,
     /// The 95% interval, in percent. It always holds `percent`.
     pub interval: [f64; 2],
@@ -67,6 +68,10 @@ impl<'a> Estimator<'a> {
         Self { trials, student }
     }
 
+    pub fn trials(&self) -> &Trials<'a> {
+        &self.trials
+    }
+
     /// The share of each of `rows` groups, where a sample counts toward the one that `row` names.
     pub fn own(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> Vec<Share> {
         self.trials.own(rows, row).iter().map(|sums| self.share(sums)).collect()
@@ -82,7 +87,7 @@ impl<'a> Estimator<'a> {
         let whole = self.trials.whole();
         let total = whole.all.seconds;
         if total == 0.0 {
-            return Share { percent: 0.0, interval: [0.0, 100.0], could_be_zero: true };
+            return Share { tally: part.all, percent: 0.0, interval: [0.0, 100.0], could_be_zero: true };
         }
         let p = (part.all.seconds / total).min(1.0);
         let others = (whole.all.variance - part.all.variance).max(0.0);
@@ -97,7 +102,7 @@ impl<'a> Estimator<'a> {
         let [low, high] = wilson(p, samples);
         let could_be_zero = part.all.seconds <= Z * part.all.variance.sqrt();
         let interval = [if could_be_zero { 0.0 } else { low }, high].map(|end| 100.0 * end);
-        Share { percent: 100.0 * p, interval, could_be_zero }
+        Share { tally: part.all, percent: 100.0 * p, interval, could_be_zero }
     }
 
     /// The variance of the pooled share `p`, as the scatter of the trials around it shows.

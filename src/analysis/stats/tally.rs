@@ -1,11 +1,13 @@
 //! The running sums from which means and variances follow.
 
-use crate::profile::Sample;
+use crate::profile::{Sample, State};
 
 /// The amounts of some samples.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
     pub seconds: f64,
+    /// The part of `seconds` spent blocked or ready without a CPU.
+    pub waiting_seconds: f64,
     pub samples: f64,
     /// The sum of each observation's weight squared: the variance of `seconds`, had they come at
     /// random. Time that the kernel measured adds none.
@@ -15,13 +17,15 @@ pub struct Tally {
 impl Tally {
     pub(super) fn of(sample: &Sample) -> Self {
         let variance = if sample.count > 0.0 { sample.seconds.powi(2) / sample.count } else { 0.0 };
-        Self { seconds: sample.seconds, samples: sample.count, variance }
+        let waiting_seconds = if sample.state == State::Waiting { sample.seconds } else { 0.0 };
+        Self { seconds: sample.seconds, waiting_seconds, samples: sample.count, variance }
     }
 }
 
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.seconds += other.seconds;
+        self.waiting_seconds += other.waiting_seconds;
         self.samples += other.samples;
         self.variance += other.variance;
     }
@@ -35,6 +39,29 @@ pub struct Sums {
     pub squares: f64,
     /// The sum over trials of its seconds times the trial's.
     pub products: f64,
+    pub extremes: Extremes,
+}
+
+/// The fewest and the most seconds that a group has, among the trials in which it has any.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extremes {
+    pub trials: usize,
+    pub least: f64,
+    pub most: f64,
+    /// The first trial that has `most`.
+    pub most_in: usize,
+}
+
+impl Extremes {
+    fn add(&mut self, trial: usize, seconds: f64) {
+        if seconds > 0.0 {
+            self.least = if self.trials == 0 { seconds } else { self.least.min(seconds) };
+            self.trials += 1;
+        }
+        if seconds > self.most {
+            (self.most, self.most_in) = (seconds, trial);
+        }
+    }
 }
 
 /// Sums for many groups, filled a trial at a time. A trial costs only as much as it adds.
@@ -43,11 +70,12 @@ pub(super) struct Table {
     /// Each group's seconds in the trial in hand, and the groups for which they may not be 0.
     current: Vec<f64>,
     touched: Vec<usize>,
+    trial: usize,
 }
 
 impl Table {
     pub fn new(rows: usize) -> Self {
-        Self { sums: vec![Sums::default(); rows], current: vec![0.0; rows], touched: Vec::new() }
+        Self { sums: vec![Sums::default(); rows], current: vec![0.0; rows], touched: Vec::new(), trial: 0 }
     }
 
     pub fn add(&mut self, row: usize, tally: Tally) {
@@ -63,7 +91,9 @@ impl Table {
             let seconds = std::mem::take(&mut self.current[row]);
             self.sums[row].squares += seconds * seconds;
             self.sums[row].products += seconds * trial_seconds;
+            self.sums[row].extremes.add(self.trial, seconds);
         }
+        self.trial += 1;
     }
 
     pub fn finish(self) -> Vec<Sums> {

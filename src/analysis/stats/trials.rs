@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::tally::{Sums, Table, Tally};
-use crate::profile::{Profile, Run, Sample, StackId, State};
+use crate::profile::{Profile, Run, RunId, Sample, StackId, State};
 
 /// A trial is one repetition of the work: a run by itself, or the k-th run of every rank of a job.
 pub struct Trials<'a> {
@@ -40,10 +40,18 @@ fn number(runs: &[Run]) -> Vec<usize> {
 impl<'a> Trials<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let trial_of = number(&profile.runs);
-        let mut trials = vec![Trial::default(); trial_of.iter().max().map_or(0, |last| last + 1)];
+        Self::split(profile, trial_of.iter().max().map_or(0, |last| last + 1), |run| {
+            Some(trial_of[run.index()])
+        })
+    }
+
+    /// Any other split of the runs into `count` parts, such as by rank. A run with no part is left out.
+    pub fn split(profile: &'a Profile, count: usize, part_of: impl Fn(RunId) -> Option<usize>) -> Self {
+        let mut trials = vec![Trial::default(); count];
         let mut whole = Sums::default();
         for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
-            let trial = &mut trials[trial_of[profile.run_of(sample.thread).index()]];
+            let Some(part) = part_of(profile.run_of(sample.thread)) else { continue };
+            let trial = &mut trials[part];
             trial.samples.push(sample);
             trial.seconds += sample.seconds;
             whole.all += Tally::of(sample);
