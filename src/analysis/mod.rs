@@ -1,4 +1,10 @@
 //! Pure computations on a profile: totals, the call graph, statistics, comparison and diagnosis.
 
 pub mod diagnose;
+pub mod groups;
+pub mod lines;
+pub mod ranks;
+pub mod sampling;
 pub mod stats;
+pub mod summary;
+pub mod tree;

@@ -1,7 +1,9 @@
 //! Argument parsing and terminal output: the only code that prints or chooses an exit status.
 
+mod filters;
 mod output;
 mod progress;
+mod report;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -23,11 +25,16 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Show where the time went, or write the profile for another tool
+    Report(report::Arguments),
+}
 
 impl Command {
     fn run(self) -> Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Report(arguments) => report::run(arguments),
+        }
     }
 }
 

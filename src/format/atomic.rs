@@ -1,7 +1,7 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,10 @@ impl Pending {
     pub fn create(path: &Path) -> Result<Self> {
         let target = Target::open(path).map_err(|cause| Error::io(path, "write", &cause))?;
         Ok(Self { path: path.to_owned(), target })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(&self.target, Target::Stream(file) if file.is_terminal())
     }
 
     pub fn commit(self, bytes: &[u8]) -> Result<()> {

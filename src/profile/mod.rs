@@ -1,6 +1,7 @@
 //! The one model between every reader and every report.
 
 mod builder;
+pub mod filter;
 mod id;
 pub mod merge;
 mod model;

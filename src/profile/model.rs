@@ -250,6 +250,12 @@ impl Profile {
         self[self[stack].location].function
     }
 
+    /// All sampled time but the overhead.
+    pub fn total_seconds(&self) -> f64 {
+        let counted = self.samples.iter().filter(|sample| sample.state != State::Overhead);
+        counted.fold(0.0, |seconds, sample| seconds + sample.seconds)
+    }
+
     pub fn run_of(&self, thread: ThreadId) -> RunId {
         self[self[thread].process].run
     }

@@ -1,4 +1,6 @@
 //! Turning analyses into text, pages and other tools' formats.
 
+pub mod json;
 pub mod names;
 pub mod units;
+pub mod view;

@@ -1,0 +1,62 @@
+//! Time and calls by source line.
+
+use std::collections::BTreeMap;
+
+use super::summary::{Share, Shares};
+use crate::profile::{FunctionId, LocationId, Origin, Profile, SourceLine};
+
+/// One line as one function has it: a template or a macro can put a line in several.
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub function: FunctionId,
+    /// `None` stands for all the function's code that has no line information.
+    pub line: Option<SourceLine>,
+    pub own: Share,
+    /// With the calls made from the line; `None` for a gmon file, which has no stacks to tell it.
+    pub total: Option<Share>,
+    /// Calls made from the line; `None` if none was counted.
+    pub calls: Option<u64>,
+}
+
+/// The lines that have time or calls, by self time and then total time.
+pub fn of(profile: &Profile) -> Vec<Line> {
+    let place = |at: usize| (profile.locations[at].function, profile.locations[at].line);
+    let mut places: BTreeMap<_, usize> = (0..profile.locations.len()).map(|at| (place(at), 0)).collect();
+    places.values_mut().enumerate().for_each(|(row, slot)| *slot = row);
+    let rows: Vec<usize> = (0..profile.locations.len()).map(|at| places[&place(at)]).collect();
+    let row_of = |location: LocationId| rows[location.index()];
+
+    let shares = Shares::new(profile);
+    let own = shares.own(places.len(), |sample| Some(row_of(profile[sample.stack].location)));
+    let total = shares.total(places.len(), |stack| Some(row_of(profile[stack].location)));
+    let measured = profile.origin == Origin::Recording;
+    let mut lines: Vec<Line> = (places.into_keys().zip(own).zip(total))
+        .map(|(((function, line), own), total)| Line {
+            function,
+            line,
+            own,
+            total: measured.then_some(total),
+            calls: None,
+        })
+        .collect();
+    for call in &profile.calls {
+        if let Some(site) = call.site {
+            let calls = &mut lines[row_of(site)].calls;
+            *calls = Some(calls.unwrap_or(0).saturating_add(call.count));
+        }
+    }
+    lines.retain(|line| line.seconds() > 0.0 || line.calls.is_some());
+    lines.sort_by(|a, b| {
+        (b.own.seconds.total_cmp(&a.own.seconds))
+            .then(b.seconds().total_cmp(&a.seconds()))
+            .then(b.calls.cmp(&a.calls))
+    });
+    lines
+}
+
+impl Line {
+    /// The total time where it is known, else the self time.
+    pub fn seconds(&self) -> f64 {
+        self.total.unwrap_or(self.own).seconds
+    }
+}

@@ -1,0 +1,27 @@
+//! What the text and JSON reports are made from.
+
+use crate::analysis::groups::Grouping;
+use crate::analysis::summary::Summary;
+use crate::analysis::tree::Direction;
+use crate::profile::{FunctionId, Note, Profile};
+
+pub struct Subject<'a> {
+    /// With the filters applied.
+    pub profile: &'a Profile,
+    pub summary: &'a Summary,
+    /// The filters, as flags that would be typed.
+    pub filters: &'a [String],
+    /// The total before any filter.
+    pub unfiltered_seconds: f64,
+    /// Made from the unfiltered profile, since a filter neither causes nor cures them.
+    pub findings: &'a [Note],
+}
+
+/// The ways of looking at a profile that were asked for besides, or instead of, the usual tables.
+#[derive(Clone, Debug, Default)]
+pub struct Views {
+    pub focus: Vec<FunctionId>,
+    pub grouping: Option<Grouping>,
+    pub trees: Vec<Direction>,
+    pub lines: bool,
+}
