@@ -1,5 +1,6 @@
 //! Pure computations on a profile: totals, the call graph, statistics, comparison and diagnosis.
 
+pub mod callgraph;
 pub mod diagnose;
 pub mod groups;
 pub mod lines;

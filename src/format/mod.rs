@@ -1,5 +1,6 @@
 //! Reading and writing profile files.
 
 pub mod atomic;
+pub mod gmon;
 pub mod input;
 pub mod native;

@@ -84,6 +84,17 @@ fn loading<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> (bool, bool) {
 }
 
 impl Image {
+    /// Whether C's `long` is narrower than an address, as in 64-bit Windows outside Cygwin.
+    pub fn has_narrow_long(&self) -> bool {
+        let is_cygwin = |import: &object::Import<'_>| {
+            [&b"cygwin1.dll"[..], b"msys-2.0.dll"]
+                .iter()
+                .any(|name| import.library().eq_ignore_ascii_case(name))
+        };
+        let imports = || self.object().and_then(|object| object.imports().ok()).unwrap_or_default();
+        self.is_pe() && self.layout().word_size == 8 && !imports().iter().any(is_cygwin)
+    }
+
     /// Whether the compiler optimised most of it; `None` if nothing tells.
     pub fn is_optimised(&self) -> Option<bool> {
         let facts = self.facts();

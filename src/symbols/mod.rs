@@ -9,6 +9,7 @@ mod facts;
 mod frames;
 mod functions;
 mod image;
+mod instructions;
 mod plt;
 mod resolver;
 mod source;

@@ -1,0 +1,183 @@
+//! Whether a gmon file belongs to an executable. The file names no program, so its addresses must tell.
+
+use std::ops::Range;
+
+use super::parse::{Arc, Gmon};
+use super::sum::Sum;
+use crate::profile::{LinkAddr, Note};
+use crate::symbols::Image;
+
+/// Loaders move a program by whole pages.
+const PAGE: u64 = 4096;
+/// Another build shows in far fewer arcs than this, and thousands of files may have to be checked.
+const MAX_ARCS_TO_CHECK: usize = 256;
+
+pub struct Fitter<'a> {
+    image: &'a Image,
+    /// The bounds that start-up code gives to the C library's profiler, rounded as that rounds them.
+    starts: Vec<u64>,
+    end: Option<u64>,
+}
+
+impl<'a> Fitter<'a> {
+    pub fn new(image: &'a Image) -> Self {
+        let (mut starts, mut end) = (Vec::new(), None);
+        for symbol in image.symbols() {
+            match symbol.name {
+                b"__executable_start" | b"_start" | b"eprol" | b"__eprol" => starts.push(symbol.address & !3),
+                b"etext" | b"_etext" | b"__etext" => end = symbol.address.checked_next_multiple_of(4),
+                _ => {}
+            }
+        }
+        Self { image, starts, end }
+    }
+
+    /// Moves a file's addresses from where the program ran to where it was linked, if that is needed
+    /// and the distance is certain. Returns what the user should know about the file.
+    pub fn fit(&self, gmon: &mut Gmon<'_>) -> Vec<Note> {
+        let mut notes = Vec::new();
+        if !self.touches_code(gmon)
+            && let Some(bias) = self.bias_by_histogram(gmon).or_else(|| self.bias_by_arcs(gmon))
+        {
+            relocate(gmon, bias);
+            let message = format!(
+                "the profile holds the addresses at which the program was loaded, so they were moved by \
+                 {bias:#x}; link with -no-pie (on Windows, -Wl,--disable-dynamicbase) if other tools must read it"
+            );
+            notes.push(Note::new("relocated", message));
+        }
+        if let Some(evidence) = self.misfit(gmon) {
+            let message = format!(
+                "the profile does not belong to this build of {}: {evidence}, so names and figures may be \
+                 wrong; run the program again, or name the executable that wrote the profile",
+                self.image.path().display()
+            );
+            notes.push(Note::new("other-build", message));
+        }
+        notes
+    }
+
+    fn is_code(&self, address: u64) -> bool {
+        self.image.code_section_at(address).is_some()
+    }
+
+    fn overlaps_code(&self, range: &Range<u64>) -> bool {
+        let sections = self.image.code_sections();
+        let first = sections.partition_point(|section| section.addresses.end <= range.start);
+        sections.get(first).is_some_and(|section| section.addresses.start < range.end)
+    }
+
+    fn touches_code(&self, gmon: &Gmon<'_>) -> bool {
+        gmon.histograms.iter().any(|histogram| self.overlaps_code(&histogram.addresses))
+            || some_arcs(gmon).any(|arc| self.is_code(arc.to))
+    }
+
+    /// Certain if it takes both ends of the histogram to the bounds of the program's code.
+    fn bias_by_histogram(&self, gmon: &Gmon<'_>) -> Option<u64> {
+        let start = gmon.histograms.iter().map(|histogram| histogram.addresses.start).min()?;
+        let end = gmon.histograms.iter().map(|histogram| histogram.addresses.end).max()?;
+        let bias = end.wrapping_sub(self.end?);
+        let start = start.wrapping_sub(bias);
+        // The start-up code for Windows marks the start with a label that is not kept.
+        let start_fits = self.starts.contains(&start) || self.image.is_pe() && self.is_code(start);
+        (bias.is_multiple_of(PAGE) && start_fits).then_some(bias)
+    }
+
+    /// Certain if it alone takes every callee's address to the return from a hook.
+    fn bias_by_arcs(&self, gmon: &Gmon<'_>) -> Option<u64> {
+        let first =
+            gmon.arcs.first().filter(|_| self.image.facts().is_position_independent || self.image.is_pe())?;
+        let last_page = self.image.code_sections().last()?.addresses.end / PAGE;
+        let first_page = self.image.code_sections().first()?.addresses.start / PAGE;
+        let pages = (first_page..=last_page).take(self.image.bytes().len() / PAGE as usize + 2);
+        let mut biases =
+            pages.map(|page| (first.to & !(PAGE - 1)).wrapping_sub(page * PAGE)).filter(|&bias| {
+                some_arcs(gmon).all(|arc| {
+                    self.is_code(arc.from.wrapping_sub(bias))
+                        && self.image.follows_call(arc.to.wrapping_sub(bias)) == Some(true)
+                })
+            });
+        let (bias, rival) = (biases.next()?, biases.next());
+        (rival.is_none() && gmon.arcs.iter().any(|arc| arc.to != first.to)).then_some(bias)
+    }
+
+    /// The evidence that the file is of another program or build.
+    fn misfit(&self, gmon: &Gmon<'_>) -> Option<String> {
+        if !self.touches_code(gmon) && (!gmon.histograms.is_empty() || !gmon.arcs.is_empty()) {
+            return Some("none of its addresses is in the program's code".to_owned());
+        }
+        let written_end = self.end_stated_by_c_library(gmon);
+        if let Some((written, own)) = written_end.zip(self.end).filter(|(written, own)| written != own) {
+            return Some(format!(
+                "its program's code ended at {written:#x}, but this one's ends at {own:#x}"
+            ));
+        }
+        let is_by_hook = written_end.is_some() || gmon.histograms.is_empty();
+        let (checked, wrong) = some_arcs(gmon).fold((0, 0), |(checked, wrong), arc| {
+            (checked + 1, wrong + usize::from(self.is_stray(arc, is_by_hook)))
+        });
+        // A stray arc or two can come from a boot loader or from code copied to RAM.
+        if wrong > if is_by_hook { 0 } else { checked / 2 } {
+            return Some(format!("{wrong} of {checked} calls that were checked do not match its code"));
+        }
+        if written_end.is_some() { None } else { self.stray_samples(gmon) }
+    }
+
+    /// The end of the histogram, if that has the start and the size that a C library would give it.
+    fn end_stated_by_c_library(&self, gmon: &Gmon<'_>) -> Option<u64> {
+        let [histogram] = &gmon.histograms[..] else { return None };
+        let Range { start, end } = histogram.addresses;
+        let has_usual_size =
+            (histogram.bin_count as u64).checked_sub((end - start) / 4).is_some_and(|spare| spare < 4);
+        // Without its symbols, a Windows program's start is known only roughly.
+        let has_usual_start = self.starts.contains(&start) || self.image.is_pe() && self.is_code(start);
+        (has_usual_size && has_usual_start).then_some(end)
+    }
+
+    /// The callee may be in a shared library, and the caller's address is rounded, but one of them
+    /// must be in the program. A hook notes its own return address; a sum notes the function's start.
+    fn is_stray(&self, arc: &Arc, is_by_hook: bool) -> bool {
+        if !self.is_code(arc.to) {
+            return !self.is_code(arc.from) || self.end.is_some_and(|end| arc.to < end);
+        }
+        let is_start =
+            || self.image.function_range(LinkAddr(arc.to)).is_some_and(|code| code.start.0 == arc.to);
+        is_by_hook
+            && self.image.facts().calls_hook
+            && self.image.follows_call(arc.to) == Some(false)
+            && !is_start()
+    }
+
+    fn stray_samples(&self, gmon: &Gmon<'_>) -> Option<String> {
+        let mut sum = Sum::default();
+        let histograms =
+            Gmon { version: gmon.version, histograms: gmon.histograms.clone(), ..Gmon::default() };
+        sum.add(histograms, self.image.layout()).ok()?;
+        let (mut all, mut outside) = (0, 0);
+        for bin in sum.histograms.iter().flat_map(|histogram| histogram.filled_bins()) {
+            let addresses = bin.address()..bin.halfwords.end.saturating_add(1).saturating_mul(2);
+            all += bin.count;
+            outside += if self.overlaps_code(&addresses) { 0 } else { bin.count };
+        }
+        (outside > all / 2).then(|| format!("{outside} of its {all} samples are outside the program's code"))
+    }
+}
+
+/// Arcs from all over the file.
+fn some_arcs<'a>(gmon: &'a Gmon<'_>) -> impl Iterator<Item = &'a Arc> {
+    gmon.arcs.iter().step_by(gmon.arcs.len().div_ceil(MAX_ARCS_TO_CHECK).max(1))
+}
+
+fn relocate(gmon: &mut Gmon<'_>, bias: u64) {
+    for histogram in &mut gmon.histograms {
+        let Range { start, end } = histogram.addresses;
+        let moved = start.wrapping_sub(bias);
+        histogram.addresses = moved..moved.saturating_add(end - start);
+    }
+    for arc in &mut gmon.arcs {
+        (arc.from, arc.to) = (arc.from.wrapping_sub(bias), arc.to.wrapping_sub(bias));
+    }
+    for block in &mut gmon.blocks {
+        block.address = block.address.wrapping_sub(bias);
+    }
+}

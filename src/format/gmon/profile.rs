@@ -1,0 +1,233 @@
+//! From an executable and its gmon files to a profile.
+
+use std::fs::File;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use super::parse::{self, Arc, Dialect, Format, GmonError};
+use super::{Fitter, HOOK_NAMES, Histogram, Sum};
+use crate::error::{Error, Result};
+use crate::profile::{
+    Builder, Clock, FunctionId, LinkAddr, LocationId, Note, Origin, Process, Profile, Run, Sample, State,
+    Thread, ThreadId,
+};
+use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
+
+/// What is reported in place of a unit when the rate is 0.
+const RAW_UNIT: &str = "samples";
+
+/// Reads gmon files of one executable, each as one run.
+pub struct Reader<'a> {
+    image: &'a Image,
+    dialect: Dialect,
+    fitter: Fitter<'a>,
+    builder: Builder,
+    resolver: Resolver<'a>,
+    unit: Option<String>,
+    /// By the two addresses of an arc; `None` if the callee is outside the executable.
+    ends: FxHashMap<(u64, u64), Option<(Option<CallSite>, Callee)>>,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(image: &'a Image) -> Self {
+        let mut builder = Builder::new(Origin::Gmon, Clock::Cpu);
+        Self {
+            image,
+            dialect: Dialect::of(image),
+            fitter: Fitter::new(image),
+            resolver: Resolver::new(image, &mut builder),
+            builder,
+            unit: None,
+            ends: FxHashMap::default(),
+            buffer: Vec::new(),
+        }
+    }
+
+    pub fn add_file(&mut self, path: &Path) -> Result<()> {
+        let file = File::open(path).map_err(|cause| Error::io(path, "open", &cause))?;
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let added = parse::load(file, path, &mut buffer).and_then(|()| self.add(path, &buffer));
+        self.buffer = buffer;
+        added
+    }
+
+    /// Adds the contents of a file, of which `path` is the name for messages. If the file is cut
+    /// off, its whole records are kept and a note says what is missing.
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut gmon =
+            parse::parse(bytes, self.dialect, Format::Auto).map_err(|cause| Error::in_file(path, cause))?;
+        let mut notes = self.fitter.fit(&mut gmon);
+        if let Some(cut) = gmon.cut.take() {
+            if gmon.histograms.is_empty() && gmon.arcs.is_empty() {
+                return Err(Error::in_file(path, cut));
+            }
+            notes.push(salvage_note(path, &cut, gmon.arcs.len()));
+        }
+        let mut sum = Sum::default();
+        sum.add(gmon, self.dialect.layout).map_err(|cause| Error::in_file(path, cause))?;
+        let first = sum.histograms.first();
+        if let Some(histogram) = first {
+            self.agree_on_unit(histogram).map_err(|cause| Error::in_file(path, cause))?;
+        }
+        notes.extend(self.notes_on(&sum));
+        let thread = self.add_run(first.map_or(0.0, |histogram| histogram.rate.into()), notes);
+        let calls = self.calls(thread, &sum.arcs);
+        symbols::add_calls(&mut self.builder, &calls);
+        for histogram in &sum.histograms {
+            self.add_samples(thread, histogram, &calls);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Profile {
+        let mut profile = self.builder.finish();
+        profile.unit = self.unit.unwrap_or(profile.unit);
+        profile
+    }
+
+    fn agree_on_unit(&mut self, histogram: &Histogram<Vec<u64>>) -> Result<(), String> {
+        let name = String::from_utf8_lossy(histogram.unit.name());
+        let unit = if histogram.rate == 0 || name.is_empty() { RAW_UNIT } else { &name };
+        match self.unit.get_or_insert_with(|| unit.to_owned()) {
+            earlier if earlier == unit => Ok(()),
+            earlier => Err(format!(
+                "it counts {unit} but an earlier file counts {earlier}; report on them separately"
+            )),
+        }
+    }
+
+    fn notes_on(&self, sum: &Sum) -> Vec<Note> {
+        let mut notes = Vec::new();
+        if sum.histograms.first().is_some_and(|histogram| histogram.rate == 0) {
+            let message = "the profile states a sampling rate of 0, so its figures are samples and not times; \
+                           have the code that writes it store the timer's rate in the histogram's header";
+            notes.push(Note::new("zero-rate", message));
+        }
+        let bins = sum.histograms.iter().flat_map(Histogram::filled_bins);
+        if let Some(full) =
+            bins.filter(|bin| bin.count == u64::from(u16::MAX)).map(|bin| bin.address()).next()
+        {
+            let message = format!(
+                "the histogram's bin at {full:#x} holds 65535 samples, all that it can, so time there is \
+                 missing; sum several shorter runs, or use `arcprof record`"
+            );
+            notes.push(Note::new("saturated-bins", message));
+        }
+        if self.image.facts().uses_threads && !self.image.is_pe() {
+            let message = "the program uses threads, and the C library's profiler loses calls and samples when \
+                           they run at once; use `arcprof record`, which counts and samples each thread";
+            notes.push(Note::new("gmon-threads", message));
+        }
+        notes
+    }
+
+    fn add_run(&mut self, rate: f64, notes: Vec<Note>) -> ThreadId {
+        let module = self.resolver.module();
+        let name = self.builder.profile()[module].name().to_owned();
+        let command = vec![self.image.path().to_string_lossy().into_owned()];
+        let run = self.builder.run(Run { command, rate, notes, ..Run::default() });
+        let process =
+            self.builder.process(Process { run, pid: 0, name: name.clone(), executable: Some(module) });
+        self.builder.thread(Thread { process, tid: 0, name })
+    }
+
+    fn calls(&mut self, thread: ThreadId, arcs: &[Arc]) -> Vec<CountedCall> {
+        let mut calls = Vec::with_capacity(arcs.len());
+        for &Arc { from, to, count } in arcs {
+            let ends = self.ends.get(&(from, to)).copied().unwrap_or_else(|| {
+                let ends = self.resolve_arc(from, to);
+                self.ends.insert((from, to), ends);
+                ends
+            });
+            calls.extend(ends.map(|(site, callee)| CountedCall { thread, site, callee, count }));
+        }
+        calls
+    }
+
+    fn resolve_arc(&mut self, from: u64, to: u64) -> Option<(Option<CallSite>, Callee)> {
+        self.image.code_section_at(to)?;
+        let callee = self.resolver.callee(&mut self.builder, LinkAddr(to));
+        let address = self.call_instruction(from, callee.function).or_else(|| {
+            // A call that never returns can be the last instruction of its function.
+            let nearby = [from, from.wrapping_sub(1)];
+            let in_function =
+                nearby.into_iter().find(|&at| self.image.function_range(LinkAddr(at)).is_some());
+            in_function.or(self.image.code_section_at(from).map(|_| from))
+        });
+        Some((address.map(|at| self.resolver.call_site(&mut self.builder, LinkAddr(at))), callee))
+    }
+
+    /// glibc rounds a return address down to two words, which can be lines before the call. This
+    /// finds an address within the call itself, if that names its target.
+    fn call_instruction(&mut self, from: u64, callee: FunctionId) -> Option<u64> {
+        let window = from..from.checked_add(2 * self.dialect.layout.word_size as u64)?;
+        let image = self.image;
+        let calls = (from.saturating_sub(8)..window.end)
+            .step_by(image.call_alignment()?)
+            .filter_map(|at| Some((at, image.direct_call(image.code_from(at), at)?)))
+            .filter(|(_, call)| window.contains(&call.returns_to));
+        for (at, call) in calls {
+            let target = LinkAddr(call.target);
+            let is_entry = image.function_range(target).is_some_and(|code| code.start == target);
+            if is_entry && self.resolver.function(&mut self.builder, target) == callee {
+                return Some(at);
+            }
+        }
+        None
+    }
+
+    fn add_samples(&mut self, thread: ThreadId, histogram: &Histogram<Vec<u64>>, calls: &[CountedCall]) {
+        let (functions, rate) = (self.image.functions(), f64::from(histogram.rate.max(1)));
+        let mut shares = Vec::new();
+        for bin in histogram.filled_bins() {
+            let credit = |index: usize, samples| {
+                shares.push((bin.address().max(functions[index].addresses.start), samples))
+            };
+            if !bin.share_out(functions, |code| code.addresses.clone(), credit) {
+                shares.push((bin.address(), bin.count as f64));
+            }
+        }
+        let mut in_hooks = None;
+        for (address, count) in shares {
+            let location = self.resolver.location(&mut self.builder, LinkAddr(address));
+            let profile = self.builder.profile();
+            let symbol = &profile[profile[location].function].symbol;
+            if HOOK_NAMES.contains(&symbol.strip_suffix("@plt").unwrap_or(symbol)) {
+                in_hooks.get_or_insert((location, 0.0)).1 += count;
+            } else {
+                self.add_sample(thread, location, State::Running, count, rate);
+            }
+        }
+        if let Some((hook, samples)) = in_hooks {
+            for (location, count) in self.share_by_calls(samples, calls).unwrap_or(vec![(hook, samples)]) {
+                self.add_sample(thread, location, State::Overhead, count, rate);
+            }
+        }
+    }
+
+    /// The file does not say who called the hook, but each call costs it about the same.
+    fn share_by_calls(&mut self, samples: f64, calls: &[CountedCall]) -> Option<Vec<(LocationId, f64)>> {
+        let total: f64 = calls.iter().map(|call| call.count as f64).sum();
+        let shares = calls.iter().filter(|call| call.count > 0).filter_map(|call| {
+            let entry = self.builder.profile()[call.callee.function].address?;
+            Some((self.resolver.location(&mut self.builder, entry), samples * call.count as f64 / total))
+        });
+        (total > 0.0).then(|| shares.collect())
+    }
+
+    fn add_sample(&mut self, thread: ThreadId, location: LocationId, state: State, count: f64, rate: f64) {
+        let stack = self.builder.stack(None, location);
+        self.builder.sample(Sample { thread, stack, state, cut: false, count, seconds: count / rate });
+    }
+}
+
+fn salvage_note(path: &Path, cut: &GmonError, whole_arcs: usize) -> Note {
+    let message = format!(
+        "{}: {cut}. Only the whole records before it were read ({whole_arcs} of calls), so calls and \
+         the totals that rest on them are missing",
+        path.display()
+    );
+    Note::new("cut-off-file", message)
+}
