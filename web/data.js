@@ -1,0 +1,88 @@
+// The data in the page, and looking functions up in it.
+
+import { remembered } from "./dom.js";
+
+/**
+ * Reads one block of gzipped JSON. Blocks are unpacked only when they are needed, so a page opens
+ * as fast with a hundred threads and all its source as without.
+ * @param {string} id
+ * @returns {Promise<any>} Null if the page has no such block.
+ */
+export async function unpack(id) {
+  const block = document.getElementById(`data-${id}`);
+  if (!block) return null;
+  const text = atob(block.textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** @type {Page} */
+export const page = await unpack("page");
+
+/** @param {number} fn */
+export function fullName(fn) {
+  return page.functions[fn].name;
+}
+
+/** @param {number} fn */
+export function shortName(fn) {
+  return page.functions[fn].short ?? fullName(fn);
+}
+
+/** @param {number} fn */
+export function moduleOf(fn) {
+  return page.modules[page.functions[fn].module];
+}
+
+export const MODULE_PREFIX = "module:";
+
+/** For each function, whether it matches a search; null for an empty search. */
+export const matching = remembered((/** @type {string} */ search) => {
+  const wanted = search.trim().toLowerCase();
+  if (!wanted) return null;
+  if (wanted.startsWith(MODULE_PREFIX)) {
+    const part = wanted.slice(MODULE_PREFIX.length).trim();
+    const modules = page.modules.map((module) => module.name.toLowerCase().includes(part));
+    return page.functions.map((info) => modules[info.module]);
+  }
+  const holds = (/** @type {string | undefined} */ name) => Boolean(name?.toLowerCase().includes(wanted));
+  return page.functions.map((info) => holds(info.name) || holds(info.short));
+});
+
+/**
+ * @template T
+ * @param {Iterable<T>} items
+ * @param {(item: T) => number} keyOf
+ */
+export function grouped(items, keyOf) {
+  /** @type {Map<number, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
+
+/** @typedef {ReturnType<typeof indexed>} IndexedScope */
+
+/**
+ * A scope with look-ups by function. A function's arcs come with the heaviest first.
+ * @param {Scope} scope
+ */
+export function indexed(scope) {
+  const rows = new Map(scope.rows.map((row) => [row.fn, row]));
+  const byWeight = remembered(() =>
+    [...scope.arcs].sort((a, b) => b.seconds - a.seconds || Number(b.calls ?? 0) - Number(a.calls ?? 0)),
+  );
+  const callers = remembered(() => grouped(byWeight(), (arc) => arc.callee));
+  const callees = remembered(() => grouped(byWeight(), (arc) => arc.caller));
+  return {
+    ...scope,
+    row: (/** @type {number} */ fn) => rows.get(fn),
+    callers: (/** @type {number} */ fn) => callers().get(fn) ?? [],
+    callees: (/** @type {number} */ fn) => callees().get(fn) ?? [],
+  };
+}

@@ -1,0 +1,74 @@
+// The views of a report.
+
+import { indexed, moduleOf, page, unpack } from "./data.js";
+import { functionView } from "./detail.js";
+import { html } from "./dom.js";
+import { Flame, legend } from "./flame.js";
+import { callsOf, ESTIMATE, percent, share, time } from "./format.js";
+import { functionsView } from "./functions.js";
+import { CallGraph } from "./graph.js";
+import { summaryView } from "./summary.js";
+
+const PROGRAM_HUE = 42;
+const LIBRARY_HUE = 140;
+/** Hues vary a little by function, so that neighbours can be told apart. */
+const HUE_SPREAD = 36;
+
+/**
+ * @param {number} hue
+ * @param {number} waiting In percent.
+ */
+function framePaint(hue, waiting) {
+  return `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.49 0.1 ${hue}));--waiting-part:${waiting}%`;
+}
+
+/**
+ * @param {Scope} scope
+ * @returns {View}
+ */
+function reportFlame(scope) {
+  /** @type {[string, string][]} */
+  const colours = [
+    ["program", framePaint(PROGRAM_HUE + HUE_SPREAD / 2, 0)],
+    ["libraries", framePaint(LIBRARY_HUE + HUE_SPREAD / 2, 0)],
+    ["waiting", framePaint(0, 100)],
+  ];
+  const estimate = html("span", { class: "badge warning" }, "Stacks are estimated from call counts");
+  const flame = new Flame({
+    tree: () => scope.tree,
+    paint: ({ fn, seconds, other }) => {
+      const hue = (moduleOf(fn).executable ? PROGRAM_HUE : LIBRARY_HUE) + ((fn * 13) % HUE_SPREAD);
+      return framePaint(hue, share(other, seconds));
+    },
+    describe: ({ seconds, other }, root) =>
+      `${ESTIMATE}${time(seconds)}, ${percent(share(seconds, root.seconds))} of all` +
+      (page.wall ? `; running ${time(Math.max(0, seconds - other))}, waiting ${time(other)}` : ""),
+    tools: [page.estimated && estimate],
+    legend: legend(page.wall ? colours : colours.slice(0, 2)),
+  });
+  return { id: "flame", label: "Flame graph", element: flame.element, update: () => flame.update() };
+}
+
+/**
+ * @param {number} index Into `page.scopes`.
+ * @returns {Promise<import("./shell.js").Content>}
+ */
+export async function reportContent(index) {
+  const scope = indexed(await unpack(`scope-${index}`));
+  return {
+    views: [
+      summaryView(scope),
+      functionsView(scope),
+      reportFlame(scope),
+      new CallGraph(scope),
+      functionView(scope),
+    ],
+    describe(fn) {
+      const row = scope.row(fn);
+      if (!row) return "not seen in this part of the profile";
+      const calls = row.calls === undefined ? "" : ` · calls ${callsOf(row)}`;
+      const self = `self ${time(row.self)} (${percent(row.selfPercent)})`;
+      return `${self} · total ${ESTIMATE}${time(row.total)} (${percent(row.totalPercent)})${calls}`;
+    },
+  };
+}

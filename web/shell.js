@@ -1,0 +1,169 @@
+// What surrounds the views: title, tabs, search, selector, the selected function and shortcuts.
+
+import { link } from "./cells.js";
+import { fullName, page, shortName } from "./data.js";
+import { button, fill, html, remembered } from "./dom.js";
+import { time } from "./format.js";
+import { amend, go, state, watchState } from "./state.js";
+
+/**
+ * @typedef {object} Content
+ * @property {View[]} views
+ * @property {(fn: number) => string} describe A function's figures in one line.
+ */
+
+function toggleTheme() {
+  const { style } = document.documentElement;
+  const dark = style.colorScheme
+    ? style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = dark ? "light" : "dark";
+}
+
+function scopeSelector() {
+  const option = (/** @type {Page["scopes"][number]} */ { key, label, seconds }) =>
+    html("option", { value: key }, `${label} · ${time(seconds)}`);
+  const groups = [
+    ["Rank", "Ranks"],
+    ["Process", "Processes"],
+    ["Thread", "Threads"],
+  ].map(([kind, label]) => {
+    const options = page.scopes.filter((scope) => scope.kind === kind).map(option);
+    return options.length > 0 && html("optgroup", { label }, options);
+  });
+  const change = () => go({ scope: selector.value, zoom: "" });
+  /** @type {HTMLSelectElement} */
+  const selector = html(
+    "select",
+    { "aria-label": "Thread, process or rank", change },
+    page.scopes.slice(0, 1).map(option),
+    groups,
+  );
+  selector.hidden = page.scopes.length < 2;
+  return selector;
+}
+
+export class Shell {
+  /** @param {(scope: number) => Promise<Content>} load */
+  constructor(load) {
+    this.load = remembered(load);
+    /** @type {View[]} */
+    this.views = [];
+    /** Renderings wait for data, so they run one after another. */
+    this.queue = Promise.resolve();
+    this.queued = false;
+    this.tabs = html("nav", { class: "tabs", "aria-label": "Views" });
+    this.search = html("input", {
+      type: "search",
+      placeholder: "Search functions  /",
+      "aria-label": "Search functions",
+      spellcheck: false,
+      input: () => (state.search ? amend : go)({ search: this.search.value }),
+      keydown: (event) => event.key === "Enter" && this.focusView(),
+    });
+    this.selector = scopeSelector();
+    this.main = html("main");
+    this.selection = html("footer", { class: "selection" });
+  }
+
+  start() {
+    const title = html("h1", { class: "name", title: page.title }, page.title);
+    fill(
+      document.body,
+      html(
+        "header",
+        { class: "top" },
+        html("span", { class: "brand" }, "arcprof"),
+        title,
+        button("Light / dark", toggleTheme),
+      ),
+      html("div", { class: "controls" }, this.tabs, this.selector, this.search),
+      this.main,
+      this.selection,
+    );
+    watchState(() => this.refresh());
+    addEventListener("resize", () => this.refresh());
+    addEventListener("keydown", (event) => this.onKey(event));
+    this.refresh();
+  }
+
+  refresh() {
+    if (this.queued) return;
+    this.queued = true;
+    this.main.ariaBusy = "true";
+    this.queue = this.queue.then(async () => {
+      this.queued = false;
+      await this.render().catch(reportError);
+      this.main.ariaBusy = String(this.queued);
+    });
+  }
+
+  async render() {
+    const scope = Math.max(
+      0,
+      page.scopes.findIndex(({ key }) => key === state.scope),
+    );
+    const content = await this.load(scope);
+    const view = content.views.find(({ id }) => id === state.view) ?? content.views[0];
+    const hadFocus =
+      this.main.contains(document.activeElement) || this.selection.contains(document.activeElement);
+    this.views = content.views;
+    this.selector.value = page.scopes[scope]?.key;
+    if (this.search.value !== state.search) this.search.value = state.search;
+    this.showTabs(view);
+    this.showSelection(content);
+    if (this.main.firstChild !== view.element) fill(this.main, view.element);
+    await view.update();
+    // The element that had the focus may be gone, which would send a keyboard back to the page's top.
+    if (hadFocus && document.activeElement === document.body) this.focusView();
+  }
+
+  /** @param {View} current */
+  showTabs(current) {
+    if (!this.tabs.childElementCount) {
+      fill(
+        this.tabs,
+        this.views.map(({ id, label }) => button(label, () => go({ view: id }))),
+      );
+    }
+    this.views.forEach((view, at) =>
+      this.tabs.children[at].setAttribute("aria-current", String(view === current)),
+    );
+  }
+
+  /** @param {Content} content */
+  showSelection(content) {
+    const { fn } = state;
+    if (fn < 0) {
+      const keys = `Keys: 1–${this.views.length} choose a view, / searches, arrows move, Enter opens or zooms.`;
+      return void fill(this.selection, html("span", { class: "quiet" }, `No function is selected. ${keys}`));
+    }
+    const canOpen = state.view !== "function" && this.views.some(({ id }) => id === "function");
+    fill(
+      this.selection,
+      html("span", { class: "name", title: fullName(fn) }, shortName(fn)),
+      html("span", { class: "figures" }, content.describe(fn)),
+      canOpen && link({ view: "function" }, "Callers, callees and source"),
+      link({ fn: -1 }, "Clear"),
+    );
+  }
+
+  focusView() {
+    const target = this.main.querySelector(".node.selected") ?? this.main.querySelector("[tabindex], a");
+    if (target instanceof HTMLElement || target instanceof SVGElement) target.focus({ preventScroll: true });
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const typing = event.target === this.search || event.target === this.selector;
+    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const view = this.views[Number(event.key) - 1];
+    if (view) {
+      go({ view: view.id });
+      this.queue.then(() => this.focusView());
+    } else if (event.key === "/") {
+      event.preventDefault();
+      this.search.select();
+    }
+  }
+}

@@ -1,0 +1,139 @@
+// The first view of a report: how much time, where, and what to be wary of.
+
+import { bar, functionLink, link, shortTable } from "./cells.js";
+import { grouped, matching, MODULE_PREFIX, page } from "./data.js";
+import { card, fill, hint, html, remembered, tile } from "./dom.js";
+import { count, ESTIMATE_NOTE, percent, roughCount, share, time } from "./format.js";
+import { CALLS_COLUMN, NAME_COLUMN, selfShareColumn, timeColumn, totalShareColumn } from "./functions.js";
+import { state } from "./state.js";
+
+export function findingsCard() {
+  const items = page.findings.map(({ code, message }) =>
+    html("li", {}, html("span", { class: "badge warning" }, code), html("span", {}, message)),
+  );
+  return items.length > 0 && card("Findings", html("ul", { class: "findings" }, items));
+}
+
+/** @param {string} title */
+export function factsCard(title) {
+  const facts = page.facts.flatMap(([label, value]) => [html("dt", {}, label), html("dd", {}, value)]);
+  return card(title, html("dl", { class: "facts" }, facts));
+}
+
+/** @param {Scope} scope */
+function summaryTiles(scope) {
+  const clock = page.unit !== "seconds" ? "Total" : page.wall ? "Wall time" : "CPU time";
+  return html(
+    "dl",
+    { class: "tiles" },
+    tile(clock, time(scope.seconds), page.wall ? "summed over threads" : undefined),
+    page.wall && tile("Waiting", time(scope.waiting), percent(share(scope.waiting, scope.seconds))),
+    tile("Samples", count(Math.round(scope.samples))),
+    scope.calls !== undefined && tile("Calls counted", roughCount(scope.calls)),
+    tile("Functions", count(scope.rows.length)),
+    scope.overhead > 0 && tile("Profiler overhead", time(scope.overhead), "in no function's time"),
+  );
+}
+
+/**
+ * @param {Scope} scope
+ * @param {boolean[] | null} matches
+ */
+function hottestTable(scope, matches) {
+  const rows = scope.rows.filter((row) => !matches || matches[row.fn]);
+  if (!rows.length) return hint(matches ? "No function matches the search." : "Nothing was recorded.");
+  /** @type {import("./functions.js").FunctionColumn[]} */
+  const columns = [
+    { ...NAME_COLUMN, width: "minmax(8rem, 1fr)", cell: (row) => functionLink(row.fn) },
+    selfShareColumn(scope),
+    timeColumn("self-time", "Self", "Time in the function's own code", (row) => row.self),
+    totalShareColumn(scope),
+    ...(scope.calls === undefined ? [] : [CALLS_COLUMN]),
+  ];
+  return shortTable(columns, rows.slice(0, 14), 14);
+}
+
+/**
+ * @param {string} label
+ * @param {{name: HTMLElement, seconds: number}[]} parts
+ * @param {number} whole
+ */
+function partsTable(label, parts, whole) {
+  /** @type {import("./cells.js").Column<(typeof parts)[number]>[]} */
+  const columns = [
+    { id: "name", label, width: "minmax(5rem, 1fr)", text: true, key: () => 0, cell: (part) => part.name },
+    {
+      id: "share",
+      label: "Share",
+      width: "7.5rem",
+      key: (part) => part.seconds,
+      cell: ({ seconds }) => [
+        bar(share(seconds, whole)),
+        html("span", { class: "share" }, percent(share(seconds, whole))),
+      ],
+    },
+    timeColumn("time", "Time", "", (part) => part.seconds),
+  ];
+  return shortTable(
+    columns,
+    [...parts].sort((a, b) => b.seconds - a.seconds),
+    6,
+  );
+}
+
+/** @param {Scope} scope */
+function modulesCard(scope) {
+  const byModule = grouped(scope.rows, (row) => page.functions[row.fn].module);
+  const parts = [...byModule].map(([module, rows]) => {
+    const { name } = page.modules[module];
+    const changes = { view: "functions", search: MODULE_PREFIX + name };
+    const seconds = rows.reduce((sum, row) => sum + row.self, 0);
+    return { name: html("span", { class: "clip" }, link(changes, name, name)), seconds };
+  });
+  const timed = parts.filter((part) => part.seconds > 0);
+  return timed.length > 0 && card("Time by module", partsTable("Module", timed, scope.seconds));
+}
+
+/** @param {string} kind */
+function scopesCard(kind) {
+  const parts = page.scopes
+    .filter((scope) => scope.kind === kind)
+    .map(({ key, label, seconds }) => ({
+      name: html("span", { class: "clip" }, link({ scope: key, zoom: "" }, label, label)),
+      seconds,
+    }));
+  const title = `Time by ${kind.toLowerCase()}`;
+  return parts.length > 0 && card(title, partsTable(kind, parts, page.scopes[0].seconds));
+}
+
+/**
+ * @param {Scope} scope
+ * @returns {View}
+ */
+export function summaryView(scope) {
+  const hottest = html("div");
+  const showHottest = remembered((/** @type {boolean[] | null} */ matches) =>
+    fill(hottest, hottestTable(scope, matches)),
+  );
+  const omitted = `The selector leaves out ${count(page.omittedScopes)} of the lighter threads, processes and ranks.`;
+  const element = html(
+    "div",
+    { class: "sheet" },
+    summaryTiles(scope),
+    findingsCard(),
+    html(
+      "div",
+      { class: "columns wide-narrow" },
+      card("Most self time", hottest, page.estimated && hint(ESTIMATE_NOTE)),
+      html(
+        "div",
+        { class: "stack" },
+        modulesCard(scope),
+        ["Rank", "Process", "Thread"].map(scopesCard),
+        page.omittedScopes > 0 && hint(omitted),
+        factsCard("Recording"),
+      ),
+    ),
+  );
+  return { id: "summary", label: "Summary", element, update: () => void showHottest(matching(state.search)) };
+}

@@ -1,0 +1,151 @@
+// The data that src/report/html/ puts into a page. Times are in the profile's unit, and a function
+// is an index into `Page.functions`.
+
+declare const dagre: typeof import("@dagrejs/dagre").default;
+
+type Interval = [low: number, high: number];
+
+interface FunctionInfo {
+  name: string;
+  /** Absent if the name is short already. */
+  short?: string;
+  module: number;
+  /** An index into `Page.files`, and a line. */
+  start?: [file: number, line: number];
+}
+
+interface Page {
+  kind: "report" | "comparison";
+  title: string;
+  facts: [label: string, value: string][];
+  findings: { code: string; message: string }[];
+  unit: string;
+  wall: boolean;
+  /** Whether total times are estimated from call counts. */
+  estimated: boolean;
+  modules: { name: string; executable: boolean }[];
+  files: string[];
+  functions: FunctionInfo[];
+  /** The parts of the profile that can be shown alone; the first is the whole. */
+  scopes: { key: string; kind: string; label: string; seconds: number }[];
+  omittedScopes: number;
+}
+
+interface FunctionRow {
+  fn: number;
+  self: number;
+  total: number;
+  selfPercent: number;
+  totalPercent: number;
+  selfInterval?: Interval;
+  totalInterval?: Interval;
+  /** Whether the self time cannot be told from zero. */
+  faint?: boolean;
+  selfWaiting: number;
+  totalWaiting: number;
+  /** In decimal, since a count can be too large for a JavaScript number. */
+  calls?: string;
+  lowerBound?: boolean;
+  selfPerCall?: number;
+  totalPerCall?: number;
+  cycle?: number;
+  /** Self time over the ranks. */
+  ranks?: [min: number, mean: number, max: number];
+}
+
+interface Arc {
+  caller: number;
+  callee: number;
+  seconds: number;
+  calls?: string;
+  /** Stands for a path through functions that a drawing leaves out. */
+  indirect?: boolean;
+}
+
+/** The functions and arcs of one drawing. */
+interface Drawing {
+  nodes: number[];
+  arcs: Arc[];
+}
+
+/** A call tree by column. A parent comes before its children; a root's parent is -1. */
+interface Tree {
+  parent: number[];
+  fn: number[];
+  /** Self time. */
+  seconds: number[];
+  /** The part of it spent waiting or, in a comparison, the base's self time. */
+  other: number[];
+}
+
+type LineCost = [fn: number, file: number, line: number, self: number, total: number, calls: string | null];
+
+interface Scope {
+  seconds: number;
+  waiting: number;
+  overhead: number;
+  samples: number;
+  calls?: string;
+  rows: FunctionRow[];
+  arcs: Arc[];
+  /** From the smallest to the largest. */
+  drawings: Drawing[];
+  tree: Tree;
+  lines: LineCost[];
+}
+
+interface SourceText {
+  /** Why the text is absent or may not match. */
+  note?: string;
+  /** Runs of lines, in order. */
+  excerpts: [first: number, lines: string[]][];
+}
+
+interface Sources {
+  /** By index into `Page.files`. */
+  files: Record<number, SourceText>;
+  /** By function: the lines to show of each file. */
+  ranges: Record<number, [file: number, first: number, last: number][]>;
+}
+
+interface Change {
+  fn: number;
+  base: number;
+  new: number;
+  percent?: number;
+  interval?: Interval;
+  baseCalls?: number;
+  newCalls?: number;
+  verdict: "slower" | "faster" | "unclear";
+  presence?: "new" | "vanished";
+}
+
+interface Comparison {
+  whole: Omit<Change, "fn">;
+  rows: Change[];
+  tree: Tree;
+}
+
+/** What the URL's fragment holds. */
+interface State {
+  view: string;
+  scope: string;
+  /** -1 if no function is selected. */
+  fn: number;
+  search: string;
+  sort: string;
+  reverse: boolean;
+  zoom: string;
+  inverted: boolean;
+  baseWidths: boolean;
+  detail: number;
+  around: boolean;
+}
+
+interface View {
+  id: string;
+  label: string;
+  element: HTMLElement;
+  /** Called while the view is shown, after each change of the state or the window's size. */
+  update(): void | Promise<void>;
+}
