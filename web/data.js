@@ -20,6 +20,9 @@ export async function unpack(id) {
 /** @type {Page} */
 export const page = await unpack("page");
 
+/** The ways in which the profile can be split, such as "rank" and "thread". */
+export const SCOPE_KINDS = [...new Set(page.scopes.slice(1).map((scope) => scope.kind))];
+
 /** @param {number} fn */
 export function fullName(fn) {
   return page.functions[fn].name;

@@ -50,11 +50,11 @@ function reportFlame(scope) {
 }
 
 /**
- * @param {number} index Into `page.scopes`.
+ * @param {number} block
  * @returns {Promise<import("./shell.js").Content>}
  */
-export async function reportContent(index) {
-  const scope = indexed(await unpack(`scope-${index}`));
+export async function reportContent(block) {
+  const scope = indexed(await unpack(`scope-${block}`));
   return {
     views: [
       summaryView(scope),

@@ -1,7 +1,7 @@
 // What surrounds the views: title, tabs, search, selector, the selected function and shortcuts.
 
 import { link } from "./cells.js";
-import { fullName, page, shortName } from "./data.js";
+import { fullName, page, SCOPE_KINDS, shortName } from "./data.js";
 import { button, fill, html, remembered } from "./dom.js";
 import { time } from "./format.js";
 import { amend, go, state, watchState } from "./state.js";
@@ -23,13 +23,9 @@ function toggleTheme() {
 function scopeSelector() {
   const option = (/** @type {Page["scopes"][number]} */ { key, label, seconds }) =>
     html("option", { value: key }, `${label} · ${time(seconds)}`);
-  const groups = [
-    ["Rank", "Ranks"],
-    ["Process", "Processes"],
-    ["Thread", "Threads"],
-  ].map(([kind, label]) => {
+  const groups = SCOPE_KINDS.map((kind) => {
     const options = page.scopes.filter((scope) => scope.kind === kind).map(option);
-    return options.length > 0 && html("optgroup", { label }, options);
+    return html("optgroup", { label: `By ${kind}` }, options);
   });
   const change = () => go({ scope: selector.value, zoom: "" });
   /** @type {HTMLSelectElement} */
@@ -44,7 +40,7 @@ function scopeSelector() {
 }
 
 export class Shell {
-  /** @param {(scope: number) => Promise<Content>} load */
+  /** @param {(block: number) => Promise<Content>} load */
   constructor(load) {
     this.load = remembered(load);
     /** @type {View[]} */
@@ -99,16 +95,13 @@ export class Shell {
   }
 
   async render() {
-    const scope = Math.max(
-      0,
-      page.scopes.findIndex(({ key }) => key === state.scope),
-    );
-    const content = await this.load(scope);
+    const scope = page.scopes.find(({ key }) => key === state.scope) ?? page.scopes.at(0);
+    const content = await this.load(scope?.block ?? 0);
     const view = content.views.find(({ id }) => id === state.view) ?? content.views[0];
     const hadFocus =
       this.main.contains(document.activeElement) || this.selection.contains(document.activeElement);
     this.views = content.views;
-    this.selector.value = page.scopes[scope]?.key;
+    this.selector.value = scope?.key ?? "";
     if (this.search.value !== state.search) this.search.value = state.search;
     this.showTabs(view);
     this.showSelection(content);

@@ -15,15 +15,6 @@ const SHORTEST_FOLD = 12;
 const embeddedSources = remembered(() => unpack("sources"));
 
 /**
- * @param {SourceText} source
- * @param {number} line
- */
-function textAt(source, line) {
-  const excerpt = source.excerpts.find(([first, lines]) => line >= first && line < first + lines.length);
-  return excerpt?.[1][line - excerpt[0]];
-}
-
-/**
  * The lines of one file that have text or a cost.
  * @param {SourceText | undefined} source
  * @param {[file: number, first: number, last: number][]} ranges
@@ -36,7 +27,7 @@ function sourceRows(source, ranges, costs) {
   for (const [, first, last] of ranges) for (let line = first; line <= last; line++) lines.add(line);
   return [...lines]
     .sort((a, b) => a - b)
-    .map((line) => ({ line, text: (source && textAt(source, line)) ?? "", cost: costAt.get(line) }));
+    .map((line) => ({ line, text: source?.lines[line] ?? "", cost: costAt.get(line) }));
 }
 
 /**

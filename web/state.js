@@ -6,7 +6,7 @@ import { page } from "./data.js";
 const DEFAULTS = {
   view: "",
   scope: "all",
-  fn: -1,
+  fn: page.selected ?? -1,
   search: "",
   sort: "",
   reverse: false,
@@ -26,7 +26,7 @@ function stateInUrl() {
   const entries = Object.entries(DEFAULTS).map(([key, usual]) => {
     const text = given.get(key);
     if (text === null) return [key, usual];
-    if (typeof usual === "number") return [key, /^\d+$/.test(text) ? Number(text) : usual];
+    if (typeof usual === "number") return [key, /^(\d+|-1)$/.test(text) ? Number(text) : usual];
     return [key, typeof usual === "boolean" ? text === "true" : text];
   });
   const read = Object.fromEntries(entries);

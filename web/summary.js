@@ -1,7 +1,7 @@
 // The first view of a report: how much time, where, and what to be wary of.
 
 import { bar, functionLink, link, shortTable } from "./cells.js";
-import { grouped, matching, MODULE_PREFIX, page } from "./data.js";
+import { grouped, matching, MODULE_PREFIX, page, SCOPE_KINDS } from "./data.js";
 import { card, fill, hint, html, remembered, tile } from "./dom.js";
 import { count, ESTIMATE_NOTE, percent, roughCount, share, time } from "./format.js";
 import { CALLS_COLUMN, NAME_COLUMN, selfShareColumn, timeColumn, totalShareColumn } from "./functions.js";
@@ -54,14 +54,20 @@ function hottestTable(scope, matches) {
 }
 
 /**
- * @param {string} label
  * @param {{name: HTMLElement, seconds: number}[]} parts
  * @param {number} whole
  */
-function partsTable(label, parts, whole) {
+function partsTable(parts, whole) {
   /** @type {import("./cells.js").Column<(typeof parts)[number]>[]} */
   const columns = [
-    { id: "name", label, width: "minmax(5rem, 1fr)", text: true, key: () => 0, cell: (part) => part.name },
+    {
+      id: "name",
+      label: "Name",
+      width: "minmax(5rem, 1fr)",
+      text: true,
+      key: () => 0,
+      cell: (part) => part.name,
+    },
     {
       id: "share",
       label: "Share",
@@ -91,7 +97,7 @@ function modulesCard(scope) {
     return { name: html("span", { class: "clip" }, link(changes, name, name)), seconds };
   });
   const timed = parts.filter((part) => part.seconds > 0);
-  return timed.length > 0 && card("Time by module", partsTable("Module", timed, scope.seconds));
+  return timed.length > 0 && card("Time by module", partsTable(timed, scope.seconds));
 }
 
 /** @param {string} kind */
@@ -102,8 +108,7 @@ function scopesCard(kind) {
       name: html("span", { class: "clip" }, link({ scope: key, zoom: "" }, label, label)),
       seconds,
     }));
-  const title = `Time by ${kind.toLowerCase()}`;
-  return parts.length > 0 && card(title, partsTable(kind, parts, page.scopes[0].seconds));
+  return card(`Time by ${kind}`, partsTable(parts, page.scopes[0].seconds));
 }
 
 /**
@@ -129,7 +134,7 @@ export function summaryView(scope) {
         "div",
         { class: "stack" },
         modulesCard(scope),
-        ["Rank", "Process", "Thread"].map(scopesCard),
+        SCOPE_KINDS.map(scopesCard),
         page.omittedScopes > 0 && hint(omitted),
         factsCard("Recording"),
       ),

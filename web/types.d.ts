@@ -26,8 +26,10 @@ interface Page {
   modules: { name: string; executable: boolean }[];
   files: string[];
   functions: FunctionInfo[];
+  /** The function that is selected when the page opens. */
+  selected: number | null;
   /** The parts of the profile that can be shown alone; the first is the whole. */
-  scopes: { key: string; kind: string; label: string; seconds: number }[];
+  scopes: { key: string; kind: string; label: string; seconds: number; block: number }[];
   omittedScopes: number;
 }
 
@@ -97,8 +99,8 @@ interface Scope {
 interface SourceText {
   /** Why the text is absent or may not match. */
   note?: string;
-  /** Runs of lines, in order. */
-  excerpts: [first: number, lines: string[]][];
+  /** By line number. */
+  lines: Record<number, string>;
 }
 
 interface Sources {

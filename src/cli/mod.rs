@@ -1,6 +1,7 @@
 //! Argument parsing and terminal output: the only code that prints or chooses an exit status.
 
 mod filters;
+mod generate;
 mod output;
 mod progress;
 mod report;
@@ -28,12 +29,18 @@ struct Arguments {
 enum Command {
     /// Show where the time went, or write the profile for another tool
     Report(report::Arguments),
+    /// Print a script that completes arcprof's arguments in a shell
+    Completions(generate::Completions),
+    /// Print the manual page
+    Man,
 }
 
 impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
             Self::Report(arguments) => report::run(arguments),
+            Self::Completions(arguments) => generate::completions(arguments),
+            Self::Man => generate::man(),
         }
     }
 }

@@ -12,8 +12,9 @@ use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
 use crate::error::Result;
 use crate::format::atomic::Pending;
-use crate::report::json;
 use crate::report::view::{Subject, Views};
+use crate::report::{export, html, json};
+use crate::symbols::read_source;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -29,6 +30,10 @@ pub struct Arguments {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
+    /// Leave source text out of an HTML page
+    #[arg(long)]
+    no_source: bool,
+
     #[command(flatten)]
     filters: Filters,
 }
@@ -37,21 +42,56 @@ pub struct Arguments {
 enum Format {
     /// Every figure, for programs
     Json,
+    /// The table of functions, for a spreadsheet
+    Csv,
+    /// One interactive page that works offline
+    Html,
+    /// A flame graph
+    Svg,
+    /// The call graph, for Graphviz
+    Dot,
+    /// One line for each stack, for flame graph tools
+    Folded,
+    /// For pprof, Pyroscope and Parca
+    Pprof,
+    /// For KCachegrind and callgrind_annotate
+    Callgrind,
+    /// For speedscope
+    Speedscope,
+    /// For the Firefox Profiler
+    Firefox,
 }
 
 /// The endings of file names that choose a format. The first that fits wins.
-const ENDINGS: &[(&str, Format)] = &[(".json", Format::Json)];
+const ENDINGS: &[(&str, Format)] = &[
+    (".speedscope.json", Format::Speedscope),
+    (".speedscope", Format::Speedscope),
+    (".firefox.json", Format::Firefox),
+    (".firefox", Format::Firefox),
+    (".json", Format::Json),
+    (".csv", Format::Csv),
+    (".html", Format::Html),
+    (".htm", Format::Html),
+    (".svg", Format::Svg),
+    (".dot", Format::Dot),
+    (".gv", Format::Dot),
+    (".folded", Format::Folded),
+    (".collapsed", Format::Folded),
+    (".pprof", Format::Pprof),
+    (".pb.gz", Format::Pprof),
+    (".callgrind", Format::Callgrind),
+];
 
 impl Format {
     fn of_file(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)).map(|&(_, format)| format)
+        let by_ending = ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)).map(|&(_, format)| format);
+        // KCachegrind's file dialogue looks for this beginning.
+        by_ending.or(name.starts_with("callgrind.out").then_some(Self::Callgrind))
     }
 
     fn is_binary(self) -> bool {
-        match self {
-            Self::Json => false,
-        }
+        self == Self::Pprof
     }
 }
 
@@ -79,7 +119,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         findings: &findings,
     };
 
-    let bytes = render(format, &subject)?;
+    let bytes = render(format, &subject, !arguments.no_source)?;
     match pending {
         Some(pending) => pending.commit(&bytes)?,
         None => output::bytes(&bytes)?,
@@ -87,8 +127,21 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn render(format: Format, subject: &Subject) -> Result<Vec<u8>> {
+fn render(format: Format, subject: &Subject, with_source: bool) -> Result<Vec<u8>> {
+    let Subject { profile, summary, findings, .. } = *subject;
+    let views = Views::default();
+    let read: html::Reader = &|file| read_source(file.path.as_ref());
     Ok(match format {
-        Format::Json => json::render(subject, &Views::default()),
+        Format::Json => json::render(subject, &views),
+        Format::Csv if views.lines => export::csv::lines(profile)?,
+        Format::Csv => export::csv::functions(profile, summary)?,
+        Format::Html => html::report(subject, &views.focus, with_source.then_some(read))?.into(),
+        Format::Svg => export::svg::render(profile, summary).into(),
+        Format::Dot => export::dot::render(profile, summary, export::dot::USUAL_FUNCTIONS).into(),
+        Format::Folded => export::folded::render(profile, summary)?.into(),
+        Format::Pprof => export::pprof::render(profile, findings)?,
+        Format::Callgrind => export::callgrind::render(profile, summary).into(),
+        Format::Speedscope => export::speedscope::render(profile, summary)?.into(),
+        Format::Firefox => export::firefox::render(profile, summary)?.into(),
     })
 }

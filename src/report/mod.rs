@@ -1,5 +1,7 @@
 //! Turning analyses into text, pages and other tools' formats.
 
+pub mod export;
+pub mod html;
 pub mod json;
 pub mod names;
 pub mod units;

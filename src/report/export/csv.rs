@@ -1,0 +1,114 @@
+//! The table of functions, or of source lines, for a spreadsheet.
+
+use serde::Serialize;
+
+use crate::analysis::lines;
+use crate::analysis::summary::Summary;
+use crate::error::{Error, Result};
+use crate::profile::{FunctionId, Profile, SourceLine};
+use crate::report::names;
+
+#[derive(Default, Serialize)]
+struct FunctionRow {
+    name: String,
+    module: String,
+    file: Option<String>,
+    line: Option<u32>,
+    self_seconds: f64,
+    self_percent: f64,
+    self_percent_low: Option<f64>,
+    self_percent_high: Option<f64>,
+    total_seconds: f64,
+    total_percent: f64,
+    total_percent_low: Option<f64>,
+    total_percent_high: Option<f64>,
+    total_is_estimated: bool,
+    self_waiting_seconds: f64,
+    total_waiting_seconds: f64,
+    calls: Option<u64>,
+    calls_are_lower_bound: bool,
+}
+
+#[derive(Default, Serialize)]
+struct LineRow {
+    name: String,
+    module: String,
+    file: Option<String>,
+    line: Option<u32>,
+    self_seconds: f64,
+    self_percent: f64,
+    total_seconds: Option<f64>,
+    total_percent: Option<f64>,
+    calls_made: Option<u64>,
+}
+
+pub fn functions(profile: &Profile, summary: &Summary) -> Result<Vec<u8>> {
+    table(summary.ranked(profile).into_iter().map(|id| {
+        let (row, start) = (&summary[id], profile[id].start);
+        FunctionRow {
+            name: cell(&profile[id].name),
+            module: module(profile, id),
+            file: file(profile, start),
+            line: start.map(|start| start.line),
+            self_seconds: row.own.seconds,
+            self_percent: row.own.percent,
+            self_percent_low: row.own.interval.map(|[low, _]| low),
+            self_percent_high: row.own.interval.map(|[_, high]| high),
+            total_seconds: row.total.seconds,
+            total_percent: row.total.percent,
+            total_percent_low: row.total.interval.map(|[low, _]| low),
+            total_percent_high: row.total.interval.map(|[_, high]| high),
+            total_is_estimated: summary.estimated,
+            self_waiting_seconds: row.own.waiting_seconds,
+            total_waiting_seconds: row.total.waiting_seconds,
+            calls: row.calls,
+            calls_are_lower_bound: profile[id].calls_are_lower_bound && row.calls.is_some(),
+        }
+    }))
+}
+
+pub fn lines(profile: &Profile) -> Result<Vec<u8>> {
+    table(lines::of(profile).into_iter().map(|row| LineRow {
+        name: cell(&profile[row.function].name),
+        module: module(profile, row.function),
+        file: file(profile, row.line),
+        line: row.line.map(|line| line.line),
+        self_seconds: row.own.seconds,
+        self_percent: row.own.percent,
+        total_seconds: row.total.map(|total| total.seconds),
+        total_percent: row.total.map(|total| total.percent),
+        calls_made: row.calls,
+    }))
+}
+
+fn module(profile: &Profile, id: FunctionId) -> String {
+    cell(profile[profile[id].module].name())
+}
+
+fn file(profile: &Profile, line: Option<SourceLine>) -> Option<String> {
+    line.map(|line| cell(&profile[line.file].path))
+}
+
+/// Text that a spreadsheet will not run as a formula.
+fn cell(text: &str) -> String {
+    let text = names::safe(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into_owned() }
+}
+
+fn table<Row: Default + Serialize>(rows: impl Iterator<Item = Row>) -> Result<Vec<u8>> {
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        // The header is derived from the first row, and an empty table needs one too.
+        let sample = table_of(std::iter::once(Row::default()))?;
+        return Ok(sample.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default().to_vec());
+    }
+    table_of(rows)
+}
+
+fn table_of(rows: impl Iterator<Item = impl Serialize>) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer.serialize(row).map_err(Error::new)?;
+    }
+    writer.into_inner().map_err(Error::new)
+}

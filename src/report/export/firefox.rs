@@ -1,0 +1,152 @@
+//! The Firefox Profiler's processed format.
+//!
+//! A profile keeps no order of events, so each thread's stacks are laid end to end.
+
+use fxprof_processed_profile as fx;
+use rustc_hash::FxHashMap;
+
+use super::stacks::{Stacks, Weight, frame_name};
+use super::titles;
+use crate::analysis::summary::Summary;
+use crate::error::{Error, Result};
+use crate::profile::{FunctionId, ProcessId, Profile, ThreadId};
+use crate::report::names;
+
+/// A sample's weight is a 32-bit number, so a longer time is written as several samples.
+const MAX_SAMPLES_PER_STACK: u64 = 64;
+
+pub fn render(profile: &Profile, summary: &Summary) -> Result<String> {
+    let stacks = Stacks::of(profile, summary);
+    let mut writer = Writer::new(profile, &stacks);
+    for weights in stacks.weights.chunk_by(|a, b| a.thread == b.thread) {
+        writer.add_thread(weights)?;
+    }
+    if stacks.weights.is_empty() {
+        writer.add_thread(&[])?;
+    }
+    Ok(serde_json::to_string(&writer.out).map_err(Error::new)? + "\n")
+}
+
+struct Writer<'a> {
+    profile: &'a Profile,
+    stacks: &'a Stacks,
+    out: fx::Profile,
+    program: fx::CategoryHandle,
+    library: fx::CategoryHandle,
+    waiting: fx::CategoryHandle,
+    processes: FxHashMap<Option<ProcessId>, fx::ProcessHandle>,
+    /// The current thread's stacks, by step. Each thread has tables of its own.
+    known: FxHashMap<usize, fx::StackHandle>,
+}
+
+fn at(milliseconds: f64) -> fx::Timestamp {
+    fx::Timestamp::from_millis_since_reference(milliseconds)
+}
+
+impl<'a> Writer<'a> {
+    fn new(profile: &'a Profile, stacks: &'a Stacks) -> Self {
+        let started = profile.runs.first().map_or(0, |run| run.started);
+        let started = fx::ReferenceTimestamp::from_millis_since_unix_epoch(started as f64 * 1e3);
+        let mut out =
+            fx::Profile::new(&titles::command(profile), started, fx::SamplingInterval::from_millis(1));
+        out.set_symbolicated(true);
+        Self {
+            profile,
+            stacks,
+            program: out.add_category("Program", fx::CategoryColor::Orange),
+            library: out.add_category("Library", fx::CategoryColor::Green),
+            waiting: out.add_category("Waiting", fx::CategoryColor::Blue),
+            out,
+            processes: FxHashMap::default(),
+            known: FxHashMap::default(),
+        }
+    }
+
+    fn add_thread(&mut self, weights: &[Weight]) -> Result<()> {
+        let thread = self.thread(weights.first().and_then(|weight| weight.thread));
+        self.known.clear();
+        // Weights are whole milliseconds. Rounding the running sum keeps the errors from adding up.
+        let (mut elapsed, mut written) = (0.0, 0_u64);
+        for weight in weights {
+            elapsed += weight.seconds * 1e3;
+            let end = elapsed.round() as u64;
+            if end - written > MAX_SAMPLES_PER_STACK * i32::MAX as u64 {
+                return Err(Error::new(
+                    "the amounts are too large for the firefox format; choose speedscope",
+                ));
+            }
+            while written < end {
+                let length = i32::try_from(end - written).unwrap_or(i32::MAX);
+                let cpu = if weight.waiting { 0.0 } else { f64::from(length) };
+                let stack = self.leaf(thread, weight);
+                self.out.add_sample(
+                    thread,
+                    at(written as f64),
+                    Some(stack),
+                    fx::CpuDelta::from_millis(cpu),
+                    length,
+                );
+                written += length as u64;
+            }
+        }
+        self.out.set_thread_end_time(thread, at(written as f64));
+        Ok(())
+    }
+
+    fn thread(&mut self, id: Option<ThreadId>) -> fx::ThreadHandle {
+        let profile = self.profile;
+        let process = id.map(|id| profile[id].process);
+        let pid = process.map_or(0, |process| profile[process].pid);
+        let process = *self.processes.entry(process).or_insert_with(|| {
+            let name = process.map_or_else(|| titles::command(profile), |id| titles::process(profile, id));
+            self.out.add_process(&name, pid, at(0.0))
+        });
+        let tid = id.map_or(0, |id| profile[id].tid);
+        let thread = self.out.add_thread(process, tid, at(0.0), tid == pid);
+        if let Some(id) = id {
+            self.out.set_thread_name(thread, &names::safe(&profile[id].name));
+        }
+        let in_seconds = profile.unit == "seconds";
+        let weights = if in_seconds { fx::WeightType::TracingMs } else { fx::WeightType::Samples };
+        self.out.set_thread_samples_weight_type(thread, weights);
+        thread
+    }
+
+    /// The viewer takes a sample's category from its innermost frame.
+    fn leaf(&mut self, thread: fx::ThreadHandle, weight: &Weight) -> fx::StackHandle {
+        let step = self.stacks.steps[weight.step];
+        let parent = self.stack(thread, step.parent);
+        self.push(thread, parent, step.function, weight.waiting)
+    }
+
+    fn stack(&mut self, thread: fx::ThreadHandle, step: Option<usize>) -> Option<fx::StackHandle> {
+        let steps = &self.stacks.steps;
+        let outward = std::iter::successors(step, |&at| steps[at].parent);
+        let missing: Vec<usize> = outward.take_while(|at| !self.known.contains_key(at)).collect();
+        for at in missing.into_iter().rev() {
+            let parent = steps[at].parent.map(|parent| self.known[&parent]);
+            let stack = self.push(thread, parent, steps[at].function, false);
+            self.known.insert(at, stack);
+        }
+        step.map(|step| self.known[&step])
+    }
+
+    fn push(
+        &mut self,
+        thread: fx::ThreadHandle,
+        parent: Option<fx::StackHandle>,
+        function: Option<FunctionId>,
+        waiting: bool,
+    ) -> fx::StackHandle {
+        let profile = self.profile;
+        let category = match function {
+            _ if waiting => self.waiting,
+            Some(id) if !profile[profile[id].module].is_executable => self.library,
+            _ => self.program,
+        };
+        let frame = fx::Frame::Label(self.out.intern_string(&frame_name(profile, function)));
+        let info = fx::FrameInfo { frame, category_pair: category.into(), flags: fx::FrameFlags::empty() };
+        let frame = self.out.intern_frame(thread, info);
+        self.out.intern_stack(thread, parent, frame)
+    }
+}

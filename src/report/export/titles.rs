@@ -1,0 +1,52 @@
+//! What to call a profile and its threads. All of it is safe to print.
+
+use crate::profile::{Clock, ProcessId, Profile, ThreadId};
+use crate::report::{names, units};
+
+/// The command that was profiled or, failing that, the executable's name.
+pub fn command(profile: &Profile) -> String {
+    match profile.runs.iter().find(|run| !run.command.is_empty()) {
+        Some(run) => run.command.iter().map(|word| names::quoted(word)).collect::<Vec<_>>().join(" "),
+        None => {
+            let executable = profile.modules.iter().find(|module| module.is_executable);
+            names::safe(executable.map_or("profile", |module| module.name())).into_owned()
+        }
+    }
+}
+
+/// What the profile's amounts measure.
+pub fn measure(profile: &Profile) -> String {
+    match (profile.unit.as_str(), profile.clock) {
+        ("seconds", Clock::Cpu) => "CPU time".to_owned(),
+        ("seconds", Clock::Wall) => "wall time".to_owned(),
+        (unit, _) => names::safe(unit).into_owned(),
+    }
+}
+
+/// An amount with its unit, whichever that is.
+pub fn amount(profile: &Profile, value: f64) -> String {
+    let figure = units::amount(value, &profile.unit);
+    if profile.unit == "seconds" { figure } else { format!("{figure} {}", names::safe(&profile.unit)) }
+}
+
+pub fn process(profile: &Profile, id: ProcessId) -> String {
+    qualified(profile, id, &profile[id].name, profile[id].pid)
+}
+
+pub fn thread(profile: &Profile, id: ThreadId) -> String {
+    qualified(profile, profile[id].process, &profile[id].name, profile[id].tid)
+}
+
+/// A name with its id, and with its rank or run if there are several.
+fn qualified(profile: &Profile, process: ProcessId, name: &str, id: u32) -> String {
+    let run = profile[process].run;
+    let mut title = names::safe(if name.is_empty() { "unnamed" } else { name }).into_owned();
+    if id != 0 {
+        title += &format!(" ({id})");
+    }
+    match profile[run].rank {
+        Some(rank) => title + &format!(", rank {rank}"),
+        None if profile.runs.len() > 1 => title + &format!(", run {}", run.index() + 1),
+        None => title,
+    }
+}

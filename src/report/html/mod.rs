@@ -1,0 +1,77 @@
+//! One page that needs nothing but a browser. web/ holds its script, and web/types.d.ts describes
+//! the data that these modules give to it.
+//!
+//! All figures are computed here, by the analyses behind the other reports. The script only adds up
+//! the frames of flame graphs.
+
+mod document;
+mod facts;
+mod page;
+mod part;
+mod scope;
+mod scopes;
+mod source;
+
+use rustc_hash::FxHashMap;
+
+use document::Document;
+use page::{Kind, Page, ScopeEntry};
+use scope::Scope;
+pub use source::Reader;
+
+use super::export::titles;
+use super::view::Subject;
+use crate::analysis::lines;
+use crate::analysis::summary::Summary;
+use crate::error::Result;
+use crate::profile::FunctionId;
+
+/// Once the threads, processes and ranks take this much of the page, the lighter ones are left out.
+const MAX_SCOPE_BYTES: usize = 16 << 20;
+const MAX_SCOPES: usize = 3000;
+
+/// The report. Without a way to `read` source files, the page holds none.
+pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> Result<String> {
+    let Subject { profile, summary, .. } = *subject;
+    let mut document = Document::default();
+    let lines = lines::of(profile);
+    document.add("scope-0", &Scope::of(profile, summary, &lines, |id| id.0))?;
+
+    let mut page = Page::new(Kind::Report, titles::command(profile), profile, subject.findings);
+    page.facts = facts::of_report(subject);
+    page.describe_functions(profile);
+    page.selected = focus.first().map(|id| id.0);
+    page.scopes.push(ScopeEntry::whole(summary.total_seconds));
+    add_scopes(&mut document, &mut page, subject)?;
+
+    if let Some(read) = read {
+        document.add("sources", &source::excerpts(profile, summary, &lines, read))?;
+    }
+    document.add("page", &page)?;
+    Ok(document.finish(&page.title))
+}
+
+fn add_scopes(document: &mut Document, page: &mut Page, subject: &Subject) -> Result<()> {
+    let parts = part::Parts::new(subject.profile);
+    let candidates = scopes::candidates(subject.profile);
+    let limit = document.len() + MAX_SCOPE_BYTES;
+    let mut blocks = FxHashMap::default();
+    for candidate in &candidates {
+        if document.len() > limit || page.scopes.len() > MAX_SCOPES {
+            page.omitted_scopes += 1;
+            continue;
+        }
+        let next = blocks.len() + 1;
+        let block = *blocks.entry(&candidate.threads).or_insert(next);
+        if block == next {
+            let (profile, functions) = parts.of(&candidate.threads);
+            let scope = Scope::of(&profile, &Summary::of(&profile), &lines::of(&profile), |id| {
+                functions[id.index()].0
+            });
+            document.add(&format!("scope-{block}"), &scope)?;
+        }
+        page.scopes.push(ScopeEntry::of(candidate, block));
+    }
+    page.scopes[1..].sort_by_key(|entry| entry.order);
+    Ok(())
+}

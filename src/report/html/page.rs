@@ -1,0 +1,132 @@
+//! What all the views of a page share. Its text is safe to print.
+
+use serde::Serialize;
+
+use super::scopes::Candidate;
+use crate::profile::{Clock, Note, Origin, Profile};
+use crate::report::names;
+
+/// Longer names get a short form for tables and graphs.
+const SHORT_NAME_COLUMNS: usize = 48;
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Report,
+    Comparison,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    kind: Kind,
+    pub title: String,
+    pub facts: Vec<(&'static str, String)>,
+    findings: Vec<Finding>,
+    unit: String,
+    wall: bool,
+    estimated: bool,
+    pub modules: Vec<ModuleInfo>,
+    files: Vec<String>,
+    pub functions: Vec<FunctionInfo>,
+    /// The function that is selected when the page opens.
+    pub selected: Option<u32>,
+    pub scopes: Vec<ScopeEntry>,
+    pub omitted_scopes: usize,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    code: String,
+    message: String,
+}
+
+#[derive(Serialize)]
+pub struct ModuleInfo {
+    name: String,
+    executable: bool,
+}
+
+#[derive(Serialize)]
+pub struct FunctionInfo {
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    short: Option<String>,
+    module: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start: Option<(u32, u32)>,
+}
+
+#[derive(Serialize)]
+pub struct ScopeEntry {
+    key: String,
+    kind: &'static str,
+    label: String,
+    seconds: f64,
+    /// The number of the block that holds its figures.
+    block: usize,
+    #[serde(skip)]
+    pub order: usize,
+}
+
+fn safe(text: &str) -> String {
+    names::safe(text).into_owned()
+}
+
+impl Page {
+    pub fn new(kind: Kind, title: String, profile: &Profile, findings: &[Note]) -> Self {
+        let finding = |note: &Note| Finding { code: safe(&note.code), message: safe(&note.message) };
+        Self {
+            kind,
+            title,
+            facts: Vec::new(),
+            findings: findings.iter().map(finding).collect(),
+            unit: safe(&profile.unit),
+            wall: profile.clock == Clock::Wall,
+            estimated: profile.origin == Origin::Gmon,
+            modules: Vec::new(),
+            files: Vec::new(),
+            functions: Vec::new(),
+            selected: None,
+            scopes: Vec::new(),
+            omitted_scopes: 0,
+        }
+    }
+
+    /// Takes over a profile's modules, files and functions, under their ids.
+    pub fn describe_functions(&mut self, profile: &Profile) {
+        self.modules =
+            profile.modules.iter().map(|row| ModuleInfo::new(row.name(), row.is_executable)).collect();
+        self.files = profile.files.iter().map(|file| safe(&file.path)).collect();
+        self.functions = (profile.functions.iter())
+            .map(|row| FunctionInfo {
+                start: row.start.map(|start| (start.file.0, start.line)),
+                ..FunctionInfo::new(&row.name, row.module.index())
+            })
+            .collect();
+    }
+}
+
+impl ModuleInfo {
+    pub fn new(name: &str, executable: bool) -> Self {
+        Self { name: safe(name), executable }
+    }
+}
+
+impl FunctionInfo {
+    pub fn new(name: &str, module: usize) -> Self {
+        let (short, name) = (names::shorten(name, SHORT_NAME_COLUMNS), safe(name));
+        Self { short: (short != name).then_some(short), name, module, start: None }
+    }
+}
+
+impl ScopeEntry {
+    pub fn whole(seconds: f64) -> Self {
+        Self { key: "all".to_owned(), kind: "", label: "All threads".to_owned(), seconds, block: 0, order: 0 }
+    }
+
+    pub fn of(candidate: &Candidate, block: usize) -> Self {
+        let Candidate { key, kind, label, seconds, order, .. } = candidate;
+        Self { key: key.clone(), kind, label: label.clone(), seconds: *seconds, block, order: *order }
+    }
+}

@@ -1,0 +1,184 @@
+//! The figures of a whole profile, or of some of its threads.
+
+use std::ops::Not;
+
+use serde::Serialize;
+
+use crate::analysis::lines::Line;
+use crate::analysis::ranks::Balance;
+use crate::analysis::summary::{self, Summary};
+use crate::profile::{FunctionId, Profile};
+use crate::report::export::drawing;
+use crate::report::export::flame;
+
+/// How many functions each choice of call graph draws.
+const DRAWING_SIZES: [usize; 3] = [15, 40, 80];
+
+/// Counts are text, since they can be too large for a JavaScript number.
+#[derive(Serialize)]
+pub struct Scope {
+    seconds: f64,
+    waiting: f64,
+    overhead: f64,
+    samples: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<String>,
+    rows: Vec<Row>,
+    arcs: Vec<Arc>,
+    drawings: Vec<Drawing>,
+    tree: Tree,
+    lines: Vec<(u32, u32, u32, f64, f64, Option<String>)>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    r#fn: u32,
+    #[serde(rename = "self")]
+    own: f64,
+    total: f64,
+    self_percent: f64,
+    total_percent: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    self_interval: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_interval: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "Not::not")]
+    faint: bool,
+    self_waiting: f64,
+    total_waiting: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    lower_bound: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    self_per_call: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_per_call: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cycle: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ranks: Option<[f64; 3]>,
+}
+
+#[derive(Serialize)]
+struct Arc {
+    caller: u32,
+    callee: u32,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    indirect: bool,
+}
+
+#[derive(Serialize)]
+struct Drawing {
+    nodes: Vec<u32>,
+    arcs: Vec<Arc>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Tree {
+    parent: Vec<i64>,
+    r#fn: Vec<u32>,
+    pub seconds: Vec<f64>,
+    pub other: Vec<f64>,
+}
+
+impl Tree {
+    /// Adds a node, and returns its index.
+    pub fn push(&mut self, parent: Option<usize>, function: u32, seconds: f64, other: f64) -> usize {
+        self.parent.push(parent.map_or(-1, |parent| parent as i64));
+        self.r#fn.push(function);
+        self.seconds.push(seconds);
+        self.other.push(other);
+        self.parent.len() - 1
+    }
+}
+
+impl Scope {
+    /// `number` gives a function's place in the page.
+    pub fn of(
+        profile: &Profile,
+        summary: &Summary,
+        lines: &[Line],
+        number: impl Fn(FunctionId) -> u32,
+    ) -> Self {
+        let ranked = summary.ranked(profile);
+        let balance = Balance::of(profile);
+        let mut tree = Tree::default();
+        for frame in flame::frames(profile, summary) {
+            tree.push(frame.parent, number(frame.function), frame.seconds, frame.waiting_seconds);
+        }
+        let line = |row: &Line| {
+            let (at, total) = (row.line?, row.total.map_or(0.0, |total| total.seconds));
+            Some((number(row.function), at.file.0, at.line, row.own.seconds, total, text(row.calls)))
+        };
+        Self {
+            seconds: summary.total_seconds,
+            waiting: summary.waiting_seconds,
+            overhead: summary.overhead_seconds,
+            samples: summary.samples,
+            calls: text(summary.functions.iter().filter_map(|row| row.calls).reduce(u64::saturating_add)),
+            rows: ranked.iter().map(|&id| row(profile, summary, balance.as_ref(), id, number(id))).collect(),
+            arcs: summary.arcs.iter().map(|row| arc(row, &number)).collect(),
+            drawings: drawings(summary, &ranked, &number),
+            tree,
+            lines: lines.iter().filter_map(line).collect(),
+        }
+    }
+}
+
+fn text(count: Option<u64>) -> Option<String> {
+    count.map(|count| count.to_string())
+}
+
+fn row(profile: &Profile, summary: &Summary, balance: Option<&Balance>, id: FunctionId, number: u32) -> Row {
+    let row = &summary[id];
+    Row {
+        r#fn: number,
+        own: row.own.seconds,
+        total: row.total.seconds,
+        self_percent: row.own.percent,
+        total_percent: row.total.percent,
+        self_interval: row.own.interval,
+        total_interval: row.total.interval,
+        faint: row.own.could_be_zero,
+        self_waiting: row.own.waiting_seconds,
+        total_waiting: row.total.waiting_seconds,
+        calls: text(row.calls),
+        lower_bound: profile[id].calls_are_lower_bound && row.calls.is_some(),
+        self_per_call: row.per_call(row.own.seconds),
+        total_per_call: row.per_call(row.total.seconds),
+        cycle: row.cycle.map(|cycle| cycle + 1),
+        ranks: balance
+            .map(|balance| balance.own[id.index()])
+            .map(|spread| [spread.min, spread.mean, spread.max]),
+    }
+}
+
+fn arc(arc: &summary::Arc, number: impl Fn(FunctionId) -> u32) -> Arc {
+    let (caller, callee) = (number(arc.caller), number(arc.callee));
+    Arc { caller, callee, seconds: arc.total.seconds, calls: text(arc.calls), indirect: false }
+}
+
+fn drawings(summary: &Summary, ranked: &[FunctionId], number: impl Fn(FunctionId) -> u32) -> Vec<Drawing> {
+    let detour = |&(caller, callee): &(FunctionId, FunctionId)| Arc {
+        caller: number(caller),
+        callee: number(callee),
+        seconds: 0.0,
+        calls: None,
+        indirect: true,
+    };
+    let draw = |size| {
+        let chosen = drawing::Drawing::of(summary, ranked, size);
+        let arcs = chosen.arcs.iter().map(|&at| arc(&summary.arcs[at], &number));
+        Drawing {
+            nodes: chosen.functions.iter().map(|&id| number(id)).collect(),
+            arcs: arcs.chain(chosen.detours.iter().map(detour)).collect(),
+        }
+    };
+    let needed = DRAWING_SIZES.iter().take_while(|&&size| size < ranked.len()).count() + 1;
+    DRAWING_SIZES.into_iter().take(needed).map(draw).collect()
+}
