@@ -161,6 +161,15 @@ pub struct Function {
     pub calls_are_lower_bound: bool,
 }
 
+impl Function {
+    /// For a function with no symbol, which is called `module+0x1f40`, the part from the plus sign.
+    pub fn nameless_offset(&self) -> Option<&str> {
+        let (at, _) = self.name.rmatch_indices("+0x").next()?;
+        (u64::from_str_radix(&self.name[at + 3..], 16).ok() == Some(self.address?.0))
+            .then(|| &self.name[at..])
+    }
+}
+
 /// One instruction. For a caller's frame it lies within the call, not after it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {

@@ -103,6 +103,8 @@ impl Image {
         let stated = is_worth_reading.then(|| self.debug_info()?.is_optimised()).flatten();
         // In a static program, clones may be the C library's.
         let has_clones = || self.functions().iter().any(|code| clones::split(&code.symbol).is_derived);
-        stated.or_else(|| (!facts.is_static && has_clones()).then_some(true))
+        let is_naive = || facts.is_executable && !self.is_stripped() && self.looks_unoptimised();
+        let guessed = || if has_clones() { Some(true) } else { is_naive().then_some(false) };
+        stated.or_else(|| if facts.is_static { None } else { guessed() })
     }
 }

@@ -12,6 +12,7 @@ mod image;
 mod instructions;
 mod plt;
 mod resolver;
+mod signs;
 mod source;
 mod table;
 

@@ -1,0 +1,164 @@
+//! Findings that need the executable itself. Those about a profile are stored in it as notes.
+
+use std::borrow::Cow;
+
+use super::{ENOUGH_SAMPLES, Times, build, tail_calls};
+use crate::format::gmon::HOOK_NAMES;
+use crate::profile::{Module, Note, Origin, Profile};
+use crate::symbols::Image;
+
+/// A stub is one jump, so where this much time shows in stubs, far more goes to what they call.
+const STUB_PERCENT: f64 = 3.0;
+/// What compilers link on their own, by the start of the file name.
+const RUNTIME_LIBRARIES: [&str; 20] = [
+    "libc.",
+    "libm.",
+    "libmvec.",
+    "libdl.",
+    "librt.",
+    "libpthread.",
+    "libutil.",
+    "ld-",
+    "ld.",
+    "ld64.",
+    "libgcc_s.",
+    "libatomic.",
+    "libstdc++.",
+    "libc++",
+    "libunwind.",
+    "libgfortran.",
+    "libquadmath.",
+    "libgomp.",
+    "libomp.",
+    "libssp.",
+];
+
+fn name(image: &Image) -> Cow<'_, str> {
+    image.path().file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// What can be told before a run.
+pub fn before_run(image: &Image) -> Vec<Note> {
+    let (facts, name) = (image.facts(), name(image));
+    // Stripping a static program removes every sign of how it was built.
+    let is_known = !(facts.is_static && image.is_stripped());
+    let findings = [
+        (is_known && !facts.calls_hook).then(|| build::not_compiled_with_pg(&name)),
+        is_half_built(image).then(|| not_linked_with_pg(&name)),
+        image.is_stripped().then(|| build::stripped_program(&name)),
+        (image.is_optimised() == Some(false)).then(|| build::unoptimised_build(&name)),
+        (facts.linked_with_pg && facts.uses_threads).then(|| threads_under_glibc(&name)),
+        facts
+            .linked_with_pg
+            .then(|| own_libraries(image))
+            .flatten()
+            .map(|evidence| unseen_libraries(&evidence)),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+/// Compiled with -pg but linked without. A bare-metal image starts its profiler in its own way.
+fn is_half_built(image: &Image) -> bool {
+    let facts = image.facts();
+    facts.is_executable && !facts.linked_with_pg && is_hosted(image) && image.refers_to(&HOOK_NAMES)
+}
+
+fn is_hosted(image: &Image) -> bool {
+    image.refers_to(&["__libc_start_main"])
+}
+
+fn not_linked_with_pg(name: &str) -> Note {
+    let message = format!(
+        "{name} was compiled with -pg but linked without it, so glibc silently writes no gmon.out. Add \
+         -pg to the link step, or use `arcprof record`, which does not need it."
+    );
+    Note::new("not-linked-with-pg", message)
+}
+
+fn threads_under_glibc(name: &str) -> Note {
+    let message = format!(
+        "{name} can start threads, and glibc's profiler is not made for them: its gmon.out loses calls \
+         and samples when threads run at once. `arcprof record` counts and samples each thread apart."
+    );
+    Note::new("gmon-threads", message)
+}
+
+fn own_libraries(image: &Image) -> Option<String> {
+    let is_runtime = |library: &String| RUNTIME_LIBRARIES.iter().any(|start| library.starts_with(start));
+    let own: Vec<_> = image.needed_libraries().into_iter().filter(|it| !is_runtime(it)).take(3).collect();
+    match own[..] {
+        [] => image.imports(&["dlopen"]).then(|| format!("{} loads libraries with dlopen", name(image))),
+        _ => Some(format!("{} uses {}", name(image), own.join(", "))),
+    }
+}
+
+fn unseen_libraries(evidence: &str) -> Note {
+    let message = format!(
+        "{evidence}. A gmon file covers only the executable, so time in shared libraries is missing \
+         from it. `arcprof record` sees every library."
+    );
+    Note::new("libraries-unseen", message)
+}
+
+/// A gmon file does not say how long the program ran, so missing time shows only by its traces.
+fn library_evidence(profile: &Profile, image: &Image) -> Option<String> {
+    if image.needed_libraries().is_empty() {
+        return None;
+    }
+    let times = Times::of(profile);
+    let stubs = times.by_function().filter(|&(id, _)| profile[id].name.ends_with("@plt"));
+    let share = times.percent(stubs.map(|(_, seconds)| seconds).sum());
+    if share > STUB_PERCENT && share / 100.0 * times.samples >= 3.0 {
+        return Some(format!("{share:.0}% of the samples are in the stubs that call shared libraries"));
+    }
+    let is_sparse = times.samples.round() < ENOUGH_SAMPLES;
+    let sparse =
+        || format!("Few samples fell in {}, so its time may have gone to the C library", name(image));
+    own_libraries(image).or_else(|| is_sparse.then(sparse))
+}
+
+/// Why a run of this program may have left no gmon.out, and what to do.
+pub fn why_no_gmon(image: &Image) -> String {
+    let (facts, name) = (image.facts(), name(image));
+    if is_half_built(image) {
+        return not_linked_with_pg(&name).message;
+    }
+    if is_hosted(image) && !facts.linked_with_pg && !(facts.is_static && image.is_stripped()) {
+        return format!(
+            "{name} was not built with -pg, so it writes no gmon.out. Add -pg to every compile and link \
+             step, or use `arcprof record`, which measures times without it."
+        );
+    }
+    format!(
+        "A -pg program writes gmon.out only when it exits normally, in the folder that it is then in. \
+         Perhaps {name} has not been run or is still running; ended by a signal, _exit, abort or exec; \
+         changed folder; could not write there; or had GMON_OUT_PREFIX set, which renames the file. \
+         `arcprof record` works in all of these cases."
+    )
+}
+
+/// Stores in a profile what only the executable that was named with it can tell.
+pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
+    let is_this_build = |module: &Module| module.build_id == image.build_id();
+    // A program that took no sample and made no counted call may have no module to compare with.
+    let can_tell = !image.build_id().is_empty() && profile.modules.iter().any(|module| module.is_executable);
+    let notes = if can_tell && !profile.modules.iter().any(is_this_build) {
+        let message = format!(
+            "The profile is not of this build of {}: their build ids differ. It still describes the \
+             build that it was made from. To profile this one, run `arcprof record` on it.",
+            name(image)
+        );
+        vec![Note::new("other-build", message)]
+    } else if profile.origin == Origin::Gmon {
+        let findings = [
+            library_evidence(profile, image).map(|evidence| unseen_libraries(&evidence)),
+            tail_calls(profile, |module| is_this_build(&profile[module]).then_some(image)),
+        ];
+        findings.into_iter().flatten().collect()
+    } else {
+        Vec::new()
+    };
+    if let Some(run) = profile.runs.first_mut() {
+        run.notes.extend(notes);
+    }
+}
