@@ -1,6 +1,7 @@
 //! Pure computations on a profile: totals, the call graph, statistics, comparison and diagnosis.
 
 pub mod callgraph;
+pub mod compare;
 pub mod diagnose;
 pub mod groups;
 pub mod lines;

@@ -2,6 +2,7 @@
 
 pub mod export;
 pub mod html;
+pub mod compare;
 pub mod json;
 pub mod names;
 pub mod units;
