@@ -2,6 +2,7 @@
 
 mod filters;
 mod generate;
+mod merge;
 mod output;
 mod progress;
 mod report;
@@ -29,6 +30,8 @@ struct Arguments {
 enum Command {
     /// Show where the time went, or write the profile for another tool
     Report(report::Arguments),
+    /// Sum runs, ranks or gmon files into one profile
+    Merge(merge::Arguments),
     /// Print a script that completes arcprof's arguments in a shell
     Completions(generate::Completions),
     /// Print the manual page
@@ -39,6 +42,7 @@ impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
             Self::Report(arguments) => report::run(arguments),
+            Self::Merge(arguments) => merge::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),
         }

@@ -35,6 +35,8 @@ pub struct Merger {
     /// Holds all tables but samples and calls. Those name a thread, and no two profiles share one,
     /// so an index of them would only cost memory.
     shared: Builder,
+    builds: FxHashMap<(String, Vec<u8>), ModuleId>,
+    files: FxHashMap<String, FileId>,
     unit: Option<String>,
     samples: Vec<Sample>,
     calls: Vec<Call>,
@@ -54,8 +56,15 @@ struct Renumbering {
 
 impl Merger {
     pub fn new(origin: Origin, clock: Clock) -> Self {
-        let shared = Builder::new(origin, clock);
-        Self { shared, unit: None, samples: Vec::new(), calls: Vec::new(), pool: None }
+        Self {
+            shared: Builder::new(origin, clock),
+            builds: FxHashMap::default(),
+            files: FxHashMap::default(),
+            unit: None,
+            samples: Vec::new(),
+            calls: Vec::new(),
+            pool: None,
+        }
     }
 
     /// Takes time in proportion to `profile` alone.
@@ -109,13 +118,12 @@ impl Merger {
     }
 
     fn add_code(&mut self, profile: &mut Profile) -> Renumbering {
-        let sum = &mut self.shared;
-        let modules: Vec<_> = profile.modules.drain(..).map(|row| sum.module(row)).collect();
-        let files: Vec<_> = profile.files.drain(..).map(|row| sum.file(row)).collect();
+        let modules: Vec<_> = profile.modules.drain(..).map(|row| self.module(row)).collect();
+        let files: Vec<_> = profile.files.drain(..).map(|row| self.file(row)).collect();
         let line = |at: Option<SourceLine>| at.map(|at| SourceLine { file: files[at.file.index()], ..at });
         let functions: Vec<_> = (profile.functions.drain(..))
             .map(|row| {
-                sum.function(Function { module: modules[row.module.index()], start: line(row.start), ..row })
+                self.function(Function { module: modules[row.module.index()], start: line(row.start), ..row })
             })
             .collect();
         let locations: Vec<_> = (profile.locations.drain(..))
@@ -123,18 +131,41 @@ impl Merger {
                 for inner in &mut row.inlined {
                     *inner = Inlined { function: functions[inner.function.index()], line: line(inner.line) };
                 }
-                sum.location(Location {
-                    function: functions[row.function.index()],
-                    line: line(row.line),
-                    ..row
-                })
+                let function = functions[row.function.index()];
+                self.shared.location(Location { function, line: line(row.line), ..row })
             })
             .collect();
         let mut stacks: Vec<StackId> = Vec::with_capacity(profile.stacks.len());
         for row in &profile.stacks {
-            stacks.push(sum.stack(row.parent.map(|id| stacks[id.index()]), locations[row.location.index()]));
+            let parent = row.parent.map(|id| stacks[id.index()]);
+            stacks.push(self.shared.stack(parent, locations[row.location.index()]));
         }
         Renumbering { modules, functions, locations, stacks }
+    }
+
+    /// Copies of one build are one module, in whichever folder each was run.
+    fn module(&mut self, row: Module) -> ModuleId {
+        if row.build_id.is_empty() {
+            return self.shared.module(row);
+        }
+        let build = (row.name().to_owned(), row.build_id.clone());
+        *self.builds.entry(build).or_insert_with(|| self.shared.module(row))
+    }
+
+    /// A source that was edited between two runs, or that one host lacks, must not split its
+    /// functions in two. The first description stands.
+    fn file(&mut self, row: SourceFile) -> FileId {
+        *self.files.entry(row.path.clone()).or_insert_with(|| self.shared.file(row))
+    }
+
+    /// Whether calls went uncounted depends on the run, so it is no part of a function's identity.
+    fn function(&mut self, row: Function) -> FunctionId {
+        let is_lower_bound = row.calls_are_lower_bound;
+        let function = self.shared.function(Function { calls_are_lower_bound: false, ..row });
+        if is_lower_bound {
+            self.shared.mark_calls_as_lower_bound(function);
+        }
+        function
     }
 
     fn add_threads(&mut self, profile: &mut Profile, modules: &[ModuleId]) -> Vec<ThreadId> {
@@ -171,11 +202,4 @@ fn pool_calls(pool: &mut CallPool, sums: &mut Vec<Call>, calls: impl IntoIterato
         });
         sums[row].count = sums[row].count.saturating_add(call.count);
     }
-}
-
-/// The sum of `first` and `others`, with their runs in that order.
-pub fn merge(first: Profile, others: impl IntoIterator<Item = Profile>) -> Result<Profile, MergeError> {
-    let mut merger = Merger::new(first.origin, first.clock);
-    std::iter::once(first).chain(others).try_for_each(|profile| merger.add(profile))?;
-    Ok(merger.finish())
 }

@@ -1,8 +1,8 @@
 //! Turning analyses into text, pages and other tools' formats.
 
+pub mod compare;
 pub mod export;
 pub mod html;
-pub mod compare;
 pub mod json;
 pub mod names;
 pub mod units;
