@@ -2,9 +2,10 @@
 
 use clap::Args;
 
+use super::output;
 use crate::error::Result;
-use crate::profile::Profile;
 use crate::profile::filter::{self, Ranks, Selection};
+use crate::profile::{FunctionId, Profile};
 use crate::report::names;
 
 #[derive(Args)]
@@ -22,19 +23,46 @@ pub struct Filters {
     #[arg(long, value_name = "RANKS", value_delimiter = ',')]
     rank: Vec<Ranks>,
 
+    /// Remove matching functions and charge their time to their callers. Can be repeated
+    #[arg(long, value_name = "FUNCTION")]
+    hide: Vec<String>,
+
     /// Show inlined functions as frames of their own, not as part of their host
     #[arg(long)]
     inline: bool,
 }
 
 impl Filters {
-    pub fn apply(&self, profile: Profile) -> Result<Profile> {
+    /// The filtered profile, and the functions in it that `wanted` names, sorted. Naming a function
+    /// that exists only inlined turns `--inline` on.
+    pub fn apply(&mut self, profile: Profile, wanted: &[String]) -> Result<(Profile, Vec<FunctionId>)> {
         let selection = Selection { threads: &self.thread, processes: &self.process, ranks: &self.rank };
         let mut profile = selection.apply(profile)?;
+        let mut functions = Vec::new();
+        for pattern in wanted {
+            let found = filter::find_functions(&profile, pattern)?;
+            self.inline |= filter::only_inlined(&profile, &found);
+            functions.extend(found);
+        }
+        functions.sort_unstable();
+        functions.dedup();
+
+        let mut hidden = Vec::new();
+        for pattern in &self.hide {
+            // A script may well hide a function that this run happened not to sample.
+            match filter::find_functions(&profile, pattern) {
+                Ok(found) => hidden.extend(found),
+                Err(miss) => output::warning(&format!("--hide: {miss}")),
+            }
+        }
+        hidden.retain(|id| functions.binary_search(id).is_err());
         if self.inline {
             profile = filter::expand_inlined(profile);
         }
-        Ok(profile)
+        if !hidden.is_empty() {
+            profile = filter::hide(profile, &hidden);
+        }
+        Ok((profile, functions))
     }
 
     /// The filters in force, as they would be typed.
@@ -43,6 +71,7 @@ impl Filters {
         let ranks = self.rank.iter().map(|ranks| format!("--rank {ranks}"));
         (ranks.chain(self.process.iter().map(|value| typed("process", value))))
             .chain(self.thread.iter().map(|value| typed("thread", value)))
+            .chain(self.hide.iter().map(|value| typed("hide", value)))
             .chain(self.inline.then(|| "--inline".to_owned()))
             .collect()
     }

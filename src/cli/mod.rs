@@ -1,11 +1,13 @@
 //! Argument parsing and terminal output: the only code that prints or chooses an exit status.
 
+mod annotate;
 mod filters;
 mod generate;
 mod merge;
 mod output;
 mod progress;
 mod report;
+mod views;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -30,6 +32,8 @@ struct Arguments {
 enum Command {
     /// Show where the time went, or write the profile for another tool
     Report(report::Arguments),
+    /// Show a function's source with time and calls in the margin
+    Annotate(annotate::Arguments),
     /// Sum runs, ranks or gmon files into one profile
     Merge(merge::Arguments),
     /// Print a script that completes arcprof's arguments in a shell
@@ -42,6 +46,7 @@ impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
             Self::Report(arguments) => report::run(arguments),
+            Self::Annotate(arguments) => annotate::run(arguments),
             Self::Merge(arguments) => merge::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),

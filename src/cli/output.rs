@@ -65,6 +65,11 @@ pub fn stderr_width() -> usize {
     width_of(terminal_size_of(io::stderr()))
 }
 
+/// The columns that text in a file may fill.
+pub fn file_width() -> usize {
+    width_of(None)
+}
+
 fn width_of(terminal: Option<(terminal_size::Width, terminal_size::Height)>) -> usize {
     let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
     let columns = asked.filter(|&columns| columns > 0).or(terminal.map(|(width, _)| width.0));

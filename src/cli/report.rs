@@ -1,25 +1,30 @@
 //! `arcprof report`.
 
+use std::fs::Metadata;
 use std::io::IsTerminal;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
 use super::filters::Filters;
+use super::views::{LayoutFlags, ViewFlags};
 use super::{output, progress};
 use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
+use crate::format::input::DEFAULT_PROFILE;
+use crate::profile::filter;
 use crate::report::view::{Subject, Views};
-use crate::report::{export, html, json};
+use crate::report::{export, html, json, names, text};
 use crate::symbols::read_source;
 
 #[derive(Args)]
 pub struct Arguments {
     /// Profiles to sum, and the executable if they are gmon files [default: profile.arcprof]
-    #[arg(value_name = "[EXECUTABLE] PROFILE", value_hint = clap::ValueHint::FilePath)]
+    #[arg(value_name = "FILE")]
     operands: Vec<PathBuf>,
 
     /// The format [default: by the extension of the output file, else text]
@@ -34,12 +39,25 @@ pub struct Arguments {
     #[arg(long)]
     no_source: bool,
 
+    /// Show one function with its callers and callees; in other views and formats, keep only the time
+    /// that passes through it. * and ? are wildcards. Can be repeated
+    #[arg(long, value_name = "FUNCTION", help_heading = "Filters")]
+    focus: Vec<String>,
+
     #[command(flatten)]
     filters: Filters,
+
+    #[command(flatten)]
+    views: ViewFlags,
+
+    #[command(flatten)]
+    layout: LayoutFlags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Format {
+    /// Tables for a terminal
+    Text,
     /// Every figure, for programs
     Json,
     /// The table of functions, for a spreadsheet
@@ -93,24 +111,66 @@ impl Format {
     fn is_binary(self) -> bool {
         self == Self::Pprof
     }
+
+    fn can_show(self, views: &Views) -> bool {
+        match self {
+            Self::Text | Self::Json => true,
+            Self::Csv => views.grouping.is_none() && views.trees.is_empty(),
+            _ => !views.replace_tables(),
+        }
+    }
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
+pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let file = arguments.output.as_deref().filter(|&path| path != "-");
-    let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Json);
+    let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
+    if !format.can_show(&arguments.views.views(Vec::new())) {
+        return Ok(super::bad_usage(
+            "--top-down, --bottom-up, --by and --lines need --format text or json (--lines also takes csv)",
+        ));
+    }
+    if let Some(file) = file.filter(|file| is_among(file, &arguments.operands)) {
+        return Err(Error::in_file(file, "the report would replace its own input; give -o another name"));
+    }
     let pending = file.map(Pending::create).transpose()?;
-    if format.is_binary()
-        && pending.as_ref().map_or_else(|| std::io::stdout().is_terminal(), Pending::is_terminal)
-    {
+    let to_terminal = pending.as_ref().map_or_else(|| std::io::stdout().is_terminal(), Pending::is_terminal);
+    if format.is_binary() && to_terminal {
         return Ok(super::bad_usage("this format is binary and would garble the terminal; add -o FILE"));
     }
 
+    let width = if pending.is_some() { output::file_width() } else { output::width() };
+    let bytes = make(&mut arguments, format, width)?;
+    match (pending, format) {
+        (Some(pending), Format::Text) => pending.commit(output::plain(&String::from_utf8_lossy(&bytes)).as_bytes())?,
+        (Some(pending), _) => pending.commit(&bytes)?,
+        (None, Format::Text) => output::text(&String::from_utf8_lossy(&bytes))?,
+        (None, _) => output::bytes(&bytes)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Whether `file` is one of the inputs, under any name.
+fn is_among(file: &Path, operands: &[PathBuf]) -> bool {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(Metadata::is_file).map(|it| (it.dev(), it.ino()));
+    let default = operands.is_empty().then_some(Path::new(DEFAULT_PROFILE));
+    let mut inputs = operands.iter().map(PathBuf::as_path).chain(default);
+    identity(file).is_some_and(|output| inputs.any(|input| identity(input) == Some(output)))
+}
+
+fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u8>> {
     let profile = progress::load(&arguments.operands)?;
     let findings = diagnose::findings(&profile);
     let unfiltered_seconds = profile.total_seconds();
-    let profile = arguments.filters.apply(profile)?;
+    let (mut profile, focus) = arguments.filters.apply(profile, &arguments.focus)?;
+    let mut filters = arguments.filters.flags();
+    let views = arguments.views.views(focus);
+    // The text about a function needs no cutting, and says more with shares of the whole.
+    if !views.focus.is_empty() && (format != Format::Text || views.replace_tables()) {
+        profile = filter::focus(profile, &views.focus);
+        filters.extend(arguments.focus.iter().map(|name| format!("--focus {}", names::quoted(name))));
+    }
     let summary = Summary::of(&profile);
-    let filters = arguments.filters.flags();
     let subject = Subject {
         profile: &profile,
         summary: &summary,
@@ -118,21 +178,21 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         unfiltered_seconds,
         findings: &findings,
     };
-
-    let bytes = render(format, &subject, !arguments.no_source)?;
-    match pending {
-        Some(pending) => pending.commit(&bytes)?,
-        None => output::bytes(&bytes)?,
-    }
-    Ok(ExitCode::SUCCESS)
+    render(format, &subject, &views, arguments.layout.options(width), !arguments.no_source)
 }
 
-fn render(format: Format, subject: &Subject, with_source: bool) -> Result<Vec<u8>> {
+fn render(
+    format: Format,
+    subject: &Subject,
+    views: &Views,
+    layout: text::Options,
+    with_source: bool,
+) -> Result<Vec<u8>> {
     let Subject { profile, summary, findings, .. } = *subject;
-    let views = Views::default();
     let read: html::Reader = &|file| read_source(file.path.as_ref());
     Ok(match format {
-        Format::Json => json::render(subject, &views),
+        Format::Text => text::render(subject, views, layout).into(),
+        Format::Json => json::render(subject, views),
         Format::Csv if views.lines => export::csv::lines(profile)?,
         Format::Csv => export::csv::functions(profile, summary)?,
         Format::Html => html::report(subject, &views.focus, with_source.then_some(read))?.into(),

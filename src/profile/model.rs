@@ -139,6 +139,13 @@ pub struct SourceFile {
     pub newer_than_module: bool,
 }
 
+impl SourceFile {
+    /// The file name without its folder.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or(&self.path)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLine {
     pub file: FileId,

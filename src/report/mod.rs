@@ -5,5 +5,6 @@ pub mod export;
 pub mod html;
 pub mod json;
 pub mod names;
+pub mod text;
 pub mod units;
 pub mod view;

@@ -98,6 +98,14 @@ pub fn clip(text: &str, columns: usize) -> String {
     format!("{head}…{}", String::from_iter(tail))
 }
 
+/// Safe text in at most `columns`, with an ellipsis for its end.
+pub fn truncate(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return text.to_owned();
+    }
+    take(text.chars(), columns.saturating_sub(1)).chain(['…']).collect()
+}
+
 /// A path, made safe, in at most `columns`. Its end tells most, so its start goes.
 pub fn shorten_path(path: &str, columns: usize) -> String {
     let path = safe(path);

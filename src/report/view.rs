@@ -17,6 +17,12 @@ pub struct Subject<'a> {
     pub findings: &'a [Note],
 }
 
+impl<'a> Subject<'a> {
+    pub fn unfiltered(profile: &'a Profile, summary: &'a Summary, findings: &'a [Note]) -> Self {
+        Self { profile, summary, filters: &[], unfiltered_seconds: summary.total_seconds, findings }
+    }
+}
+
 /// The ways of looking at a profile that were asked for besides, or instead of, the usual tables.
 #[derive(Clone, Debug, Default)]
 pub struct Views {
@@ -24,4 +30,11 @@ pub struct Views {
     pub grouping: Option<Grouping>,
     pub trees: Vec<Direction>,
     pub lines: bool,
+}
+
+impl Views {
+    /// Whether a text report shows these in place of its tables of functions.
+    pub fn replace_tables(&self) -> bool {
+        self.grouping.is_some() || !self.trees.is_empty() || self.lines
+    }
 }

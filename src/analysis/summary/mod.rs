@@ -6,6 +6,7 @@ mod share;
 pub use arcs::Arc;
 pub use share::{Share, Shares};
 
+use super::callgraph::{self, CallGraph};
 use crate::profile::{FunctionId, Origin, Profile, State};
 
 #[derive(Clone, Debug)]
@@ -90,7 +91,7 @@ impl Summary {
         };
         summary.add_overhead(profile);
         summary.add_calls(profile);
-        summary.add_call_graph(profile);
+        summary.add_call_graph();
         summary.link_arcs();
         summary
     }
@@ -115,6 +116,8 @@ impl Summary {
 
     /// A share that no samples measure, and so has no interval.
     pub fn estimate(&self, seconds: f64) -> Share {
+        // Rounding in a long sum must not carry a part past the whole.
+        let seconds = seconds.min(self.total_seconds);
         Share { seconds, percent: self.percent(seconds), ..Share::default() }
     }
 
@@ -135,7 +138,38 @@ impl Summary {
         }
     }
 
-    fn add_call_graph(&mut self, _profile: &Profile) {}
+    fn add_call_graph(&mut self) {
+        // Unknown callers are one more node, so that the known ones are not charged for their calls.
+        let unknown = self.functions.len();
+        let known = self.arcs.iter().map(|arc| callgraph::Arc {
+            caller: arc.caller.index(),
+            callee: arc.callee.index(),
+            count: arc.calls.unwrap_or(0),
+        });
+        let others = (self.functions.iter().enumerate())
+            .map(|(callee, row)| callgraph::Arc { caller: unknown, callee, count: row.unknown_caller_calls })
+            .filter(|arc| arc.count > 0);
+        let graph = CallGraph::new(unknown + 1, known.chain(others).collect());
+        let ids = |members: &Vec<usize>| members.iter().copied().map(FunctionId::new).collect();
+        self.cycles = graph.cycles().iter().map(ids).collect();
+        for (node, row) in self.functions.iter_mut().enumerate() {
+            row.cycle = graph.cycle_of(node);
+        }
+        if self.estimated {
+            self.estimate_totals(&graph);
+        }
+    }
+
+    fn estimate_totals(&mut self, graph: &CallGraph) {
+        let own: Vec<f64> = self.functions.iter().map(|row| row.own.seconds).chain([0.0]).collect();
+        let times = graph.propagate(&own);
+        for node in 0..self.functions.len() {
+            self.functions[node].total = self.estimate(own[node] + times.children[node]);
+        }
+        for (at, (own, children)) in times.arcs.into_iter().enumerate().take(self.arcs.len()) {
+            self.arcs[at].total = self.estimate(own + children);
+        }
+    }
 
     fn link_arcs(&mut self) {
         let mut order: Vec<usize> = (0..self.arcs.len()).collect();

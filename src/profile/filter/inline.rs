@@ -25,6 +25,6 @@ pub fn expand_inlined(mut profile: Profile) -> Profile {
     for call in profile.calls.iter_mut().filter(|_| has_stacks) {
         call.site = call.site.and_then(|site| frames[site.index()].last().copied());
     }
-    super::rewrite_stacks(&mut profile, |location| frames[location.index()].iter().copied(), |leaf| leaf);
+    super::rewrite_stacks(&mut profile, |location| frames[location.index()].iter().copied(), None);
     profile
 }

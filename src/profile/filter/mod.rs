@@ -1,10 +1,15 @@
 //! Transforms that narrow or reshape a profile, so that every format shows the same selection.
 //! They keep the ids of modules, files and functions.
 
+mod focus;
+mod graph;
+mod hide;
 mod inline;
 mod pattern;
 mod select;
 
+pub use focus::focus;
+pub use hide::hide;
 pub use inline::expand_inlined;
 pub use pattern::{find_functions, only_inlined};
 pub use select::{Ranks, Selection};
@@ -14,11 +19,11 @@ use rustc_hash::FxHashMap;
 use super::{Call, LocationId, Profile, Sample, Stack, StackId};
 
 /// Rebuilds the stacks that samples reach, with each frame replaced by the `frames` that stand for it,
-/// outermost first. A sample that is left with no frame gets the one that `stand_in` makes.
+/// outermost first. A sample that is left with no frame gets `stand_in`.
 fn rewrite_stacks<Frames: IntoIterator<Item = LocationId>>(
     profile: &mut Profile,
     frames: impl Fn(LocationId) -> Frames,
-    stand_in: impl Fn(LocationId) -> LocationId,
+    stand_in: Option<LocationId>,
 ) {
     let reached = reached_stacks(profile);
     let mut stacks = Vec::new();
@@ -37,14 +42,14 @@ fn rewrite_stacks<Frames: IntoIterator<Item = LocationId>>(
     }
     for sample in &mut profile.samples {
         let leaf = profile.stacks[sample.stack.index()].location;
-        sample.stack = moved[sample.stack.index()].unwrap_or_else(|| intern(None, stand_in(leaf)));
+        sample.stack = moved[sample.stack.index()].unwrap_or_else(|| intern(None, stand_in.unwrap_or(leaf)));
     }
     profile.stacks = stacks;
     sum_equal_rows(profile);
 }
 
 fn drop_unreached_stacks(profile: &mut Profile) {
-    rewrite_stacks(profile, Some, |leaf| leaf);
+    rewrite_stacks(profile, Some, None);
 }
 
 /// For each stack, whether a sample lies on it or below it.

@@ -1,0 +1,185 @@
+//! A function's source, with time and calls in the margin.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cells::{Mark, count_if_any, heat, share_columns};
+use super::page::{DIM, PLAIN, Page, WARM};
+use super::table::{self, Cell, Column, Name, Need, Row};
+use super::{Options, graph, header};
+use crate::analysis::lines::{self, Line};
+use crate::profile::{FileId, FunctionId};
+use crate::report::view::Subject;
+use crate::report::{names, units};
+
+const FUNCTIONS: usize = 5;
+/// A function no longer than this is shown whole. Of a longer one, only the lines that matter are.
+const WHOLE: u32 = 80;
+const CONTEXT: u32 = 2;
+/// How far past its last sampled line a function's closing brace is looked for.
+const TAIL: u32 = 12;
+const TAB: usize = 4;
+
+/// A source file as it is now.
+#[derive(Debug, Default)]
+pub struct Source {
+    /// Empty if the file cannot be read.
+    pub text: String,
+    /// Why the text is missing, or may not be what was compiled.
+    pub warning: Option<String>,
+}
+
+pub fn annotate(
+    subject: &Subject,
+    functions: &[FunctionId],
+    read: impl Fn(FileId) -> Source,
+    options: Options,
+) -> String {
+    let mut page = Page::new(subject, options);
+    header::filters(&mut page);
+    let summary = subject.summary;
+    let mut functions = functions.to_vec();
+    functions.sort_by(|&a, &b| summary[b].total.seconds.total_cmp(&summary[a].total.seconds));
+    let shown = functions.len().min(page.limit(FUNCTIONS));
+
+    let mut lines_of: BTreeMap<FunctionId, Vec<Line>> = BTreeMap::new();
+    for line in lines::of(subject.profile) {
+        lines_of.entry(line.function).or_default().push(line);
+    }
+    let mut sources = BTreeMap::new();
+    for &id in &functions[..shown] {
+        graph::describe(&mut page, id);
+        let lines = lines_of.remove(&id).unwrap_or_default();
+        let listings = Listing::all(&page, id, &lines);
+        for listing in &listings {
+            listing.write(&mut page, sources.entry(listing.file).or_insert_with(|| read(listing.file)));
+        }
+        if listings.is_empty() {
+            page.field("Lines", "unknown; build it with -g and run it again");
+        } else if let Some(rest) = lines.iter().find(|line| line.line.is_none() && line.own.seconds > 0.0) {
+            page.paragraph(&format!("Self time on no line: {}", page.share_in_words(&rest.own)));
+        }
+    }
+    page.more(functions.len() - shown, "matching function");
+    page.legend();
+    page.finish().trim_start_matches('\n').to_owned()
+}
+
+/// What one file holds of a function.
+struct Listing<'a> {
+    function: FunctionId,
+    file: FileId,
+    /// The line on which the function starts, if it is in this file.
+    start: Option<u32>,
+    figures: BTreeMap<u32, &'a Line>,
+}
+
+impl<'a> Listing<'a> {
+    /// The function's own file comes first.
+    fn all(page: &Page, function: FunctionId, lines: &'a [Line]) -> Vec<Self> {
+        let empty = |file, start| Self { function, file, start, figures: BTreeMap::new() };
+        let home =
+            page.profile[function].start.map(|start| (start.file, empty(start.file, Some(start.line))));
+        let mut listings: BTreeMap<FileId, Self> = home.into_iter().collect();
+        for (line, at) in lines.iter().filter_map(|line| Some((line, line.line?))) {
+            listings.entry(at.file).or_insert_with(|| empty(at.file, None)).figures.insert(at.line, line);
+        }
+        let mut listings: Vec<Self> = listings.into_values().collect();
+        listings.sort_by_key(|listing| listing.start.is_none());
+        listings
+    }
+
+    fn write(&self, page: &mut Page, source: &Source) {
+        page.blank();
+        if self.start.is_none() {
+            page.styled(&format!("From {}:", page.profile[self.file].path), PLAIN, 0);
+        }
+        if let Some(warning) = &source.warning {
+            page.styled(&format!("Warning: {warning}"), WARM, 0);
+        }
+        let text: Vec<&str> = source.text.trim_start_matches('\u{feff}').lines().collect();
+        let mut rows = Vec::new();
+        let mut previous = None;
+        for number in self.numbers(page, &text) {
+            if let Some(gap) =
+                previous.map(|previous| number - previous - 1).filter(|&gap| gap > 0 && !text.is_empty())
+            {
+                rows.push(Row::remark(format!("… {}", units::counted(u64::from(gap), "line"))));
+            }
+            rows.push(self.row(page, number, line_at(&text, number).unwrap_or_default()));
+            previous = Some(number);
+        }
+        let columns = [
+            share_columns("self", Need::Medium),
+            share_columns("total", Need::Low)[..2].to_vec(),
+            vec![Column::new("calls"), Column::new("line")],
+        ];
+        table::write(page, &columns.concat(), "source", &rows);
+    }
+
+    /// The numbers of the lines to show.
+    fn numbers(&self, page: &Page, text: &[&str]) -> BTreeSet<u32> {
+        let mut numbers: BTreeSet<u32> = self.figures.keys().copied().chain(self.start).collect();
+        let exists = |number: &u32| line_at(text, *number).is_some();
+        let last = numbers.last().copied().unwrap_or_default();
+        let span = self.start.map(|start| start..=closing_line(text, start, last).min(text.len() as u32));
+        match span
+            .filter(|span| span.end().saturating_sub(*span.start()) < WHOLE || page.options.rows.is_none())
+        {
+            Some(span) => numbers.extend(span),
+            None => {
+                if page.options.rows.is_some() && self.figures.values().any(|line| line.seconds() > 0.0) {
+                    let is_timed =
+                        |number: &u32| self.figures.get(number).is_some_and(|line| line.seconds() > 0.0);
+                    numbers.retain(|number| is_timed(number) || Some(*number) == self.start);
+                }
+                let around = |&number: &u32| number.saturating_sub(CONTEXT)..=number.saturating_add(CONTEXT);
+                numbers.extend(numbers.iter().flat_map(around).filter(exists).collect::<Vec<_>>());
+            }
+        }
+        numbers
+    }
+
+    fn row(&self, page: &Page, number: u32, code: &str) -> Row {
+        let line = self.figures.get(&number);
+        let own = line.map(|line| line.own).unwrap_or_default();
+        let mut cells = page.share_if_any(Some(own), heat(&own));
+        cells.extend(page.share_if_any(line.and_then(|line| line.total), PLAIN).into_iter().take(2));
+        let mut calls = count_if_any(line.and_then(|line| line.calls));
+        if let Some(entries) = page.summary[self.function].calls.filter(|_| self.start == Some(number)) {
+            let entries = page.calls(Some(entries), self.function).text;
+            calls.text =
+                format!("{}{entries} {}", page.mark(Mark::Entries), calls.text).trim_end().to_owned();
+        }
+        cells.extend([calls, Cell::new(number.to_string(), DIM)]);
+        let style = if own.could_be_zero { PLAIN } else { heat(&own) };
+        Row::new(cells, Name::Code(without_tabs(code))).styled(style)
+    }
+}
+
+fn line_at<'a>(text: &[&'a str], number: u32) -> Option<&'a str> {
+    text.get((number as usize).checked_sub(1)?).copied()
+}
+
+/// Debug information does not say where a function ends. Its closing line is the first that is
+/// indented no further than its opening one.
+fn closing_line(text: &[&str], start: u32, last: u32) -> u32 {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let outer = line_at(text, start).map_or(0, indent);
+    let closes = |line: &str| {
+        let code = line.trim().to_lowercase();
+        indent(line) <= outer && (code.ends_with('}') || code.starts_with('}') || code.starts_with("end"))
+    };
+    (last..=last.saturating_add(TAIL))
+        .find(|&number| line_at(text, number).is_some_and(closes))
+        .unwrap_or(last)
+}
+
+fn without_tabs(code: &str) -> String {
+    let (mut spaced, mut column) = (String::new(), 0);
+    for (at, piece) in code.trim_end().split('\t').enumerate() {
+        let gap = if at > 0 { TAB - column % TAB } else { 0 };
+        spaced.extend([&" ".repeat(gap), piece]);
+        column += gap + names::width(piece);
+    }
+    spaced
+}

@@ -1,0 +1,184 @@
+//! What was run, how it was sampled and how it ended.
+
+use std::collections::BTreeMap;
+
+use super::page::Page;
+use crate::analysis::sampling::Sampling;
+use crate::profile::{Clock, Ending, Origin, Profile, Run};
+use crate::report::{names, units};
+
+/// The most commands or endings that the header lists.
+const LISTED: usize = 3;
+/// Linux's names for signals 1 and up.
+const SIGNALS: [&str; 31] = [
+    "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE",
+    "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ",
+    "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
+];
+
+pub fn write(page: &mut Page) {
+    let sampling = Sampling::of(page.profile);
+    commands(page);
+    page.field("Clock", &clock(page, &sampling));
+    page.field("Total", &total(page));
+    filters(page);
+    let optional = [
+        ("Overhead", overhead(page)),
+        ("Missing", missing(page, &sampling)),
+        ("Ended", endings(page.profile)),
+        ("Note", page.summary.estimated.then(|| ESTIMATED.to_owned())),
+    ];
+    for (label, text) in optional {
+        text.inspect(|text| page.field(label, text));
+    }
+}
+
+const ESTIMATED: &str = "a gmon file has no stacks, so total times are estimated from call counts";
+
+/// "1.20s of CPU time in 300 samples"
+pub fn in_brief(page: &Page) -> String {
+    let runs =
+        (page.summary.runs > 1).then(|| format!(" over {} runs", page.summary.runs)).unwrap_or_default();
+    format!(
+        "{} of {} in {}{runs}",
+        page.time(page.summary.total_seconds),
+        measure(page.profile),
+        samples(page)
+    )
+}
+
+fn measure(profile: &Profile) -> &str {
+    match profile.clock {
+        _ if profile.unit != "seconds" => &profile.unit,
+        Clock::Cpu => "CPU time",
+        Clock::Wall => "wall time",
+    }
+}
+
+fn samples(page: &Page) -> String {
+    units::counted(page.summary.samples.round() as u64, "sample")
+}
+
+/// The distinct values with how often each occurs, commonest first.
+fn tallied<T: Ord>(values: impl Iterator<Item = T>) -> Vec<(T, u64)> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts
+}
+
+fn commands(page: &mut Page) {
+    let commands =
+        tallied(page.profile.runs.iter().map(|run| &run.command).filter(|words| !words.is_empty()));
+    let room = if page.options.full_names { usize::MAX } else { page.field_width() };
+    for (at, (words, _)) in commands.iter().take(LISTED).enumerate() {
+        let typed: Vec<String> = words.iter().map(|word| names::quoted(word)).collect();
+        page.field(if at == 0 { "Command" } else { "" }, &names::clip(&typed.join(" "), room));
+    }
+    if commands.len() > LISTED {
+        page.field("", &format!("and {}", units::counted((commands.len() - LISTED) as u64, "other")));
+    }
+}
+
+fn clock(page: &Page, sampling: &Sampling) -> String {
+    let mut text = format!("{}, {}", measure(page.profile), samples(page));
+    if let Some(rate) = sampling.rate.filter(|_| page.profile.unit == "seconds") {
+        text += &format!(" at {} Hz", units::count(rate.round() as u64));
+        if let Some(requested) = sampling.requested_rate.filter(|requested| rate < 0.9 * requested) {
+            text += &format!(" (the timer was set to {} Hz)", units::count(requested.round() as u64));
+        }
+    }
+    text
+}
+
+fn total(page: &Page) -> String {
+    let (profile, summary) = (page.profile, page.summary);
+    let mut text = page.time(summary.total_seconds);
+    if profile.clock == Clock::Wall {
+        let running = page.time((summary.total_seconds - summary.waiting_seconds).max(0.0));
+        text += &format!(" ({running} running, {} waiting)", page.time(summary.waiting_seconds));
+    }
+    let ranks = tallied(profile.runs.iter().filter_map(|run| run.rank)).len();
+    // A process that calls exec has a row for each program, with the same ids.
+    let processes = tallied(profile.processes.iter().map(|process| (process.run, process.pid))).len();
+    let threads = tallied(
+        profile.threads.iter().map(|row| (profile[row.process].run, profile[row.process].pid, row.tid)),
+    );
+    // One row may stand for many short threads.
+    let at_least = if profile.threads.iter().any(|thread| thread.tid == 0) { "at least " } else { "" };
+    let parts = [
+        (threads.len() > processes)
+            .then(|| format!("{at_least}{} threads", units::count(threads.len() as u64))),
+        (processes > profile.runs.len()).then(|| units::counted(processes as u64, "process")),
+        (ranks > 1).then(|| units::counted(ranks as u64, "rank")),
+        (summary.runs > 1).then(|| {
+            let each = page.time(summary.total_seconds / summary.runs as f64);
+            format!("{} ({each} a run)", units::counted(summary.runs as u64, "run"))
+        }),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { text } else { format!("{text}, summed over {}", parts.join(", ")) }
+}
+
+pub fn filters(page: &mut Page) {
+    let (flags, whole) = (page.subject.filters.join(" "), page.subject.unfiltered_seconds);
+    let kept = 100.0 * page.summary.total_seconds / whole;
+    match (flags.is_empty(), kept < 100.0 - 1e-6) {
+        (true, _) => {}
+        (false, false) => page.field("Filters", &flags),
+        (false, true) => page.field(
+            "Filters",
+            &format!(
+                "{flags}: {}% of the whole {}; shares below are of this part",
+                units::percent(kept),
+                page.time(whole)
+            ),
+        ),
+    }
+}
+
+fn overhead(page: &Page) -> Option<String> {
+    let seconds = page.summary.overhead_seconds;
+    (seconds > 0.0).then(|| format!("{} of profiler overhead, left out of every figure", page.time(seconds)))
+}
+
+fn missing(page: &Page, sampling: &Sampling) -> Option<String> {
+    let parts = [
+        (sampling.lost_samples > 0)
+            .then(|| format!("{} lost", units::counted(sampling.lost_samples, "sample"))),
+        (sampling.unsampled_seconds > 0.0)
+            .then(|| format!("{} unsampled", page.time(sampling.unsampled_seconds))),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+fn endings(profile: &Profile) -> Option<String> {
+    match &profile.runs[..] {
+        _ if profile.origin == Origin::Gmon => None,
+        [] => None,
+        [run] => {
+            let after = run.wall_seconds.map(|seconds| format!(" after {}", units::duration(seconds)));
+            Some(ending(run) + &after.unwrap_or_default())
+        }
+        runs => {
+            let endings = tallied(runs.iter().map(ending));
+            let noun = if runs.iter().any(|run| run.rank.is_some()) { "process" } else { "run" };
+            let listed = |(text, count): &(String, u64)| format!("{text} ({})", units::counted(*count, noun));
+            let others = if endings.len() > LISTED { ", and in other ways" } else { "" };
+            Some(endings.iter().take(LISTED).map(listed).collect::<Vec<_>>().join(", ") + others)
+        }
+    }
+}
+
+fn ending(run: &Run) -> String {
+    match run.ending {
+        Some(Ending::Exit(status)) => format!("exit status {status}"),
+        Some(Ending::Signal(number)) => match SIGNALS.iter().zip(1..).find(|&(_, at)| at == number) {
+            Some((name, _)) => format!("killed by SIG{name}"),
+            None => format!("killed by signal {number}"),
+        },
+        None => "unknown: the recording stopped first".to_owned(),
+    }
+}

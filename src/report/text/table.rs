@@ -1,0 +1,285 @@
+//! Tables that fit a width: figures on the left, and a name that takes what room is left.
+
+use anstyle::Style;
+
+use super::page::{DIM, PLAIN, Page};
+use crate::profile::FunctionId;
+use crate::report::names::{self, width};
+
+/// Columns are dropped until names have this much room.
+const MIN_NAME_WIDTH: usize = 20;
+/// Modules get a column of their own if that leaves names this much.
+const AMPLE_NAME_WIDTH: usize = 44;
+const GAP: usize = 2;
+
+/// In a narrow terminal, the columns that are needed least go first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Low,
+    Medium,
+    High,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// Stands above all the neighbouring columns that share it.
+    pub title: &'static str,
+    pub heading: &'static str,
+    pub need: Need,
+    pub flush_left: bool,
+}
+
+impl Column {
+    pub fn new(heading: &'static str) -> Self {
+        Self { title: "", heading, need: Need::Always, flush_left: false }
+    }
+
+    pub fn under(title: &'static str, heading: &'static str, need: Need) -> Self {
+        Self { title, need, ..Self::new(heading) }
+    }
+}
+
+/// Text that is already safe.
+#[derive(Clone, Debug, Default)]
+pub struct Cell {
+    pub text: String,
+    style: Style,
+}
+
+impl Cell {
+    pub fn new(text: impl Into<String>, style: Style) -> Self {
+        Self { text: text.into(), style }
+    }
+}
+
+pub enum Name {
+    Function(FunctionId),
+    /// Loses its start if it is too long.
+    Path(String),
+    /// Loses its middle.
+    Text(String),
+    /// Loses its end.
+    Code(String),
+}
+
+pub struct Row {
+    pub cells: Vec<Cell>,
+    /// Indentation and signs before the name.
+    pub prefix: String,
+    pub name: Name,
+    pub style: Style,
+}
+
+impl Row {
+    pub fn new(cells: Vec<Cell>, name: Name) -> Self {
+        Self { cells, prefix: String::new(), name, style: PLAIN }
+    }
+
+    pub fn after(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
+    pub fn styled(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    pub fn blank() -> Self {
+        Self::remark("")
+    }
+
+    /// A row with no figures.
+    pub fn remark(text: impl Into<String>) -> Self {
+        Self::new(Vec::new(), Name::Text(text.into())).styled(DIM)
+    }
+}
+
+/// Writes a table. A column whose cells are all blank is left out.
+pub fn write(page: &mut Page, columns: &[Column], name_heading: &str, rows: &[Row]) {
+    let layout = Layout::new(page, columns, rows);
+    if layout.slots.iter().any(|slot| !slot.column.title.is_empty()) {
+        page.line(format_args!("{DIM}{}{DIM:#}", layout.titles().trim_end()));
+    }
+    let headings = layout.figures(|slot| Cell::new(slot.column.heading, PLAIN));
+    let name_heading = match layout.module_at {
+        Some(at) => format!("{name_heading:at$}module"),
+        None if rows.iter().any(|row| layout.library(page, row).is_some()) => {
+            format!("{name_heading} [module]")
+        }
+        None => name_heading.to_owned(),
+    };
+    page.line(format_args!("{DIM}{headings}{}{DIM:#}", names::clip(&name_heading, layout.room)));
+    for row in rows {
+        let figures = layout.figures(|slot| row.cells.get(slot.index).cloned().unwrap_or_default());
+        page.line((figures + &layout.name(page, row)).trim_end());
+    }
+}
+
+/// A column's place in a line.
+struct Slot {
+    index: usize,
+    column: Column,
+    width: usize,
+    gap_after: usize,
+}
+
+struct Layout {
+    slots: Vec<Slot>,
+    /// The columns left for names and modules.
+    room: usize,
+    /// Where in that room modules start, if they have a column.
+    module_at: Option<usize>,
+}
+
+impl Layout {
+    fn new(page: &Page, columns: &[Column], rows: &[Row]) -> Self {
+        let slot = |(index, &column): (usize, &Column)| {
+            let widest =
+                rows.iter().filter_map(|row| row.cells.get(index)).map(|cell| width(&cell.text)).max()?;
+            (widest > 0).then(|| Slot {
+                index,
+                column,
+                width: widest.max(width(column.heading)),
+                gap_after: GAP,
+            })
+        };
+        let mut layout =
+            Self { slots: columns.iter().enumerate().filter_map(slot).collect(), room: 0, module_at: None };
+        loop {
+            layout.room = page.options.width.saturating_sub(layout.space_out()).max(1);
+            let spare = (0..layout.slots.len()).rev().min_by_key(|&at| layout.slots[at].column.need);
+            match spare
+                .filter(|&at| layout.room < MIN_NAME_WIDTH && layout.slots[at].column.need < Need::Always)
+            {
+                Some(at) => layout.slots.remove(at),
+                None => break,
+            };
+        }
+        if page.options.full_names {
+            layout.room = usize::MAX;
+        } else {
+            layout.module_at = layout.place_for_modules(page, rows);
+        }
+        layout
+    }
+
+    /// Sets columns under one title close together, wide enough for it, and gives the width of all.
+    fn space_out(&mut self) -> usize {
+        for group in self.slots.chunk_by_mut(share_title) {
+            let last = group.len() - 1;
+            for (at, slot) in group.iter_mut().enumerate() {
+                slot.gap_after = if at < last { 1 } else { GAP };
+            }
+            group[0].width += width(group[0].column.title).saturating_sub(span(group) - GAP);
+        }
+        span(&self.slots)
+    }
+
+    fn place_for_modules(&self, page: &Page, rows: &[Row]) -> Option<usize> {
+        let (mut widest_name, mut widest_module) = (0, None);
+        for row in rows {
+            widest_name = widest_name.max(width(&row.prefix) + width(&label(page, &row.name, usize::MAX)));
+            widest_module =
+                widest_module.max(module(page, row).map(|module| width(&module).max("module".len())));
+        }
+        let left = self.room.checked_sub(widest_module? + GAP)?;
+        let indent = rows.iter().map(|row| width(&row.prefix)).max()?;
+        let wanted = widest_name.max("function".len());
+        (left >= wanted.min(indent + AMPLE_NAME_WIDTH)).then_some(wanted.min(left) + GAP)
+    }
+
+    fn titles(&self) -> String {
+        let title = |group: &[Slot]| {
+            let (title, span) = (group[0].column.title, span(group) - GAP);
+            if group.len() > 1 && span >= width(title) + 4 {
+                format!("{:─^span$}{:GAP$}", format!(" {title} "), "")
+            } else {
+                format!("{title:>span$}{:GAP$}", "")
+            }
+        };
+        self.slots.chunk_by(share_title).map(title).collect()
+    }
+
+    fn figures(&self, cell_in: impl Fn(&Slot) -> Cell) -> String {
+        let figure = |slot: &Slot| {
+            let Cell { text, style } = cell_in(slot);
+            let padding = slot.width - width(&text);
+            let before = if slot.column.flush_left { 0 } else { padding };
+            let after = padding - before + slot.gap_after;
+            format!("{:before$}{}{:after$}", "", painted(&text, style), "")
+        };
+        self.slots.iter().map(figure).collect()
+    }
+
+    fn name(&self, page: &Page, row: &Row) -> String {
+        let room = self.module_at.map_or(self.room, |at| at - GAP);
+        let prefix = names::shorten_path(&row.prefix, room.div_ceil(3) * 2);
+        let room = room.saturating_sub(width(&prefix)).max(1);
+        let suffix = self.library(page, row).map(|library| library_suffix(page, row, &library, room));
+        let name = label(page, &row.name, room - suffix.as_deref().map_or(0, width));
+        let after = match self.module_at.and(module(page, row)) {
+            Some(module) => format!("{}{module}", " ".repeat(room.saturating_sub(width(&name)) + GAP)),
+            None => suffix.unwrap_or_default(),
+        };
+        painted(&prefix, DIM) + &painted(&name, row.style) + &painted(&after, DIM)
+    }
+
+    /// Without a column for modules, a function is taken to be the program's own unless it says otherwise.
+    fn library(&self, page: &Page, row: &Row) -> Option<String> {
+        let (Name::Function(id), None) = (&row.name, self.module_at) else { return None };
+        let (function, module) = (&page.profile[*id], &page.profile[page.profile[*id].module]);
+        let is_evident =
+            function.name.strip_prefix(module.name()).is_some_and(|rest| rest.starts_with("+0x"))
+                || page.is_the_program(function.module);
+        (!is_evident).then(|| names::safe(module.name().trim_matches(['[', ']'])).into_owned())
+    }
+}
+
+fn share_title(left: &Slot, right: &Slot) -> bool {
+    left.column.title == right.column.title && !left.column.title.is_empty()
+}
+
+fn span(slots: &[Slot]) -> usize {
+    slots.iter().map(|slot| slot.width + slot.gap_after).sum()
+}
+
+fn painted(text: &str, style: Style) -> String {
+    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+}
+
+fn module(page: &Page, row: &Row) -> Option<String> {
+    let Name::Function(id) = row.name else { return None };
+    Some(names::safe(page.profile[page.profile[id].module].name()).into_owned())
+}
+
+/// " [libc.so.6]" where there is room, else " [libc]", which may take a third of it.
+fn library_suffix(page: &Page, row: &Row, library: &str, room: usize) -> String {
+    let whole = format!(" [{library}]");
+    if width(&label(page, &row.name, usize::MAX)) + width(&whole) <= room {
+        return whole;
+    }
+    let stem = library.split_once(".so").map_or(library, |(stem, _)| stem);
+    match (room / 2).saturating_sub(3) {
+        ..4 => String::new(),
+        columns => format!(" [{}]", names::clip(stem, columns)),
+    }
+}
+
+fn label(page: &Page, name: &Name, room: usize) -> String {
+    match name {
+        Name::Function(id) => function_label(page, *id, room),
+        Name::Path(path) => names::shorten_path(path, room),
+        Name::Text(text) => names::clip(&names::safe(text), room),
+        Name::Code(code) => names::truncate(&names::safe(code), room),
+    }
+}
+
+/// Functions that share a name are told apart by their files.
+fn function_label(page: &Page, id: FunctionId, room: usize) -> String {
+    let function = &page.profile[id];
+    let file = function.start.filter(|_| page.has_namesake(id)).map(|start| page.profile[start.file].name());
+    let file =
+        file.map(|file| format!(" ({})", names::safe(file))).filter(|file| width(file) < room - room / 3);
+    let file = file.unwrap_or_default();
+    names::shorten(&function.name, room - width(&file)) + &file
+}
