@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::{output, progress};
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
-use crate::format::input::{Kind, Operand};
+use crate::format::input::Kind;
 use crate::format::native;
 use crate::report::{names, units};
 
@@ -24,7 +24,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let path = &arguments.output;
-    if path.is_file() && matches!(Operand::open(path)?.kind, Kind::Executable | Kind::Gmon) {
+    if matches!(Kind::of_file(path), Some(Kind::Executable | Kind::Gmon)) {
         let message = "it is an executable or a gmon file, which the sum would replace; give -o another name";
         return Err(Error::in_file(path, message));
     }

@@ -141,7 +141,9 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let width = if pending.is_some() { output::file_width() } else { output::width() };
     let bytes = make(&mut arguments, format, width)?;
     match (pending, format) {
-        (Some(pending), Format::Text) => pending.commit(output::plain(&String::from_utf8_lossy(&bytes)).as_bytes())?,
+        (Some(pending), Format::Text) => {
+            pending.commit(output::plain(&String::from_utf8_lossy(&bytes)).as_bytes())?
+        }
         (Some(pending), _) => pending.commit(&bytes)?,
         (None, Format::Text) => output::text(&String::from_utf8_lossy(&bytes))?,
         (None, _) => output::bytes(&bytes)?,

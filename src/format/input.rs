@@ -42,18 +42,23 @@ impl Kind {
             Self::Unknown
         }
     }
+
+    /// The kind of a regular file that can be read. Anything else is left untouched.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        path.is_file().then(|| Operand::open(path).ok()).flatten().map(|operand| operand.kind)
+    }
 }
 
 /// A file whose kind is known. It is not held open, as there may be more of them than descriptors.
-pub struct Operand {
-    pub path: PathBuf,
-    pub kind: Kind,
+struct Operand {
+    path: PathBuf,
+    kind: Kind,
     /// The contents of a pipe, which can be read only once.
     contents: Option<Vec<u8>>,
 }
 
 impl Operand {
-    pub fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         let is_file = (|| {
             let mut file = File::open(path)?;
@@ -79,7 +84,7 @@ impl Operand {
         Ok(bytes.into())
     }
 
-    pub fn image(&self) -> Result<Image> {
+    fn image(&self) -> Result<Image> {
         match &self.contents {
             Some(contents) => Image::from_bytes(&self.path.to_string_lossy(), contents.clone()),
             None => Image::open(&self.path),
@@ -155,11 +160,11 @@ pub fn is_absent_gmon(path: &Path) -> bool {
 }
 
 fn no_gmon(path: &Path, image: &Image) -> Error {
-    let mut message = format!("there is no such file. {}", diagnose::why_no_gmon(image));
+    let mut message = diagnose::no_gmon(path, image).message;
     if Path::new(DEFAULT_PROFILE).exists() {
         message += &format!("\nFor the recording in this folder, give {DEFAULT_PROFILE} alone.");
     }
-    Error::in_file(path, message)
+    Error::new(message)
 }
 
 /// An executable alone stands with its gmon.out, as it does for gprof.

@@ -1,5 +1,7 @@
 //! The one model between every reader and every report.
 
+#[cfg(test)]
+pub mod arbitrary;
 mod builder;
 pub mod filter;
 mod id;

@@ -81,7 +81,13 @@ impl Profile {
         limits::ARGUMENTS.check(self.runs.iter().map(|run| run.command.len() as u64).sum())?;
         limits::NOTES.check(self.runs.iter().map(|run| run.notes.len() as u64).sum())?;
         table(&self.runs, limits::RUNS, |row| {
-            let amounts = [row.wall_seconds, row.cpu_seconds, Some(row.rate), Some(row.unsampled_seconds)];
+            let amounts = [
+                row.wall_seconds,
+                row.cpu_seconds,
+                row.queued_seconds,
+                Some(row.rate),
+                Some(row.unsampled_seconds),
+            ];
             amounts.into_iter().flatten().all(is_amount)
         })?;
         table(&self.processes, limits::PROCESSES, |row| {

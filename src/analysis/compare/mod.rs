@@ -212,3 +212,6 @@ fn caveats(profiles: [&Profile; 2], sides: &[Side; 2]) -> Vec<Note> {
     }
     caveats
 }
+
+#[cfg(test)]
+mod tests;

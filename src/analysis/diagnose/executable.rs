@@ -1,6 +1,7 @@
 //! Findings that need the executable itself. Those about a profile are stored in it as notes.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use super::{ENOUGH_SAMPLES, Times, build, tail_calls};
 use crate::format::gmon::HOOK_NAMES;
@@ -117,8 +118,12 @@ fn library_evidence(profile: &Profile, image: &Image) -> Option<String> {
     own_libraries(image).or_else(|| is_sparse.then(sparse))
 }
 
-/// Why a run of this program may have left no gmon.out, and what to do.
-pub fn why_no_gmon(image: &Image) -> String {
+/// For a gmon file that should be at `path` and is not: why a run may have left none, and what to do.
+pub fn no_gmon(path: &Path, image: &Image) -> Note {
+    Note::new("no-gmon", format!("{}: there is no such file. {}", path.display(), why_no_gmon(image)))
+}
+
+fn why_no_gmon(image: &Image) -> String {
     let (facts, name) = (image.facts(), name(image));
     if is_half_built(image) {
         return not_linked_with_pg(&name).message;

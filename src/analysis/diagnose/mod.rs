@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::profile::name::Parts;
 use crate::profile::{FunctionId, Note, Profile, State};
-pub use executable::{add_notes_from_executable, before_run, why_no_gmon};
+pub use executable::{add_notes_from_executable, before_run, no_gmon};
 pub use sampling::ENOUGH_SAMPLES;
 pub use tail_calls::tail_calls;
 

@@ -1,7 +1,7 @@
 //! Findings about what the samples cover.
 
 use super::{Times, heaviest, mention, percent};
-use crate::profile::{Clock, FunctionId, Note, Origin, Profile, Run};
+use crate::profile::{Clock, FunctionId, Note, Origin, Profile};
 
 /// Below this, the interval of a large share is wider than 25 points.
 pub const ENOUGH_SAMPLES: f64 = 50.0;
@@ -39,12 +39,12 @@ fn few_samples(profile: &Profile, times: &Times) -> Option<Note> {
 }
 
 fn mostly_waiting(profile: &Profile, _: &Times) -> Option<Note> {
-    let measured = |run: &Run| Some((run.wall_seconds?, run.cpu_seconds?));
-    let (mut runs, mut wall, mut cpu) = (0.0, 0.0, 0.0);
-    for (run_wall, run_cpu) in profile.runs.iter().filter_map(measured) {
+    let (mut runs, mut wall, mut cpu, mut blocked) = (0.0, 0.0, 0.0, 0.0);
+    for run in &profile.runs {
+        let (Some(run_wall), Some(run_cpu)) = (run.wall_seconds, run.cpu_seconds) else { continue };
         (runs, wall, cpu) = (runs + 1.0, wall + run_wall, cpu + run_cpu);
+        blocked += (run_wall - run_cpu - run.queued_seconds.unwrap_or(0.0)).max(0.0);
     }
-    let blocked = wall - cpu;
     let is_material = blocked > runs * NOTICEABLE_SECONDS && percent(blocked, wall) > MOSTLY_WAITING_PERCENT;
     (profile.clock == Clock::Cpu && is_material).then(|| {
         let message = format!(

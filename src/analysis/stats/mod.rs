@@ -1,11 +1,13 @@
 //! How sure a sampled share is. docs/statistics.md gives the method and its limits.
 
+#[cfg(test)]
+pub mod simulation;
 mod tally;
 mod trials;
 
 use distrs::StudentsT;
 
-use crate::profile::{Origin, Profile, Sample, StackId};
+use crate::profile::{Profile, Sample, StackId};
 pub use tally::{Sums, Tally};
 pub use trials::Trials;
 
@@ -25,28 +27,10 @@ pub struct Share {
     pub could_be_zero: bool,
 }
 
-/// The shares of one function.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Intervals {
-    pub own: Share,
-    /// `None` where the total is an estimate from call counts, whose error no sample count bounds.
-    pub total: Option<Share>,
-}
-
-/// The shares of each function, by `FunctionId::index`.
-pub fn intervals(profile: &Profile) -> Vec<Intervals> {
-    let estimator = Estimator::new(profile);
-    let rows = profile.functions.len();
-    let function = |stack: StackId| Some(profile[profile[stack].location].function.index());
-    let own = estimator.own(rows, |sample| function(sample.stack));
-    let totals = (profile.origin == Origin::Recording).then(|| estimator.inclusive(rows, function));
-    (0..rows).map(|row| Intervals { own: own[row], total: totals.as_ref().map(|all| all[row]) }).collect()
-}
-
 /// The widest interval, as high minus low in points, among the self shares of the top functions.
 /// It is 100 for a profile with no samples.
 pub fn widest_interval(profile: &Profile) -> f64 {
-    let function = |sample: &Sample| Some(profile[profile[sample.stack].location].function.index());
+    let function = |sample: &Sample| Some(profile.function_of(sample.stack).index());
     let mut shares = Estimator::new(profile).own(profile.functions.len(), function);
     shares.retain(|share| share.percent > 0.0);
     shares.sort_by(|a, b| b.percent.total_cmp(&a.percent));
@@ -138,3 +122,6 @@ pub fn critical_value(freedom: f64) -> f64 {
 pub fn two_sided_p(t: f64, freedom: f64) -> f64 {
     2.0 * StudentsT::cdf(-t.abs(), bounded(freedom))
 }
+
+#[cfg(test)]
+mod tests;

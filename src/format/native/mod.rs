@@ -112,3 +112,6 @@ fn split(file: &[u8]) -> Result<(&[u8], u64), DecodeError> {
 fn field<const N: usize>(file: &[u8], offset: usize) -> Result<[u8; N], DecodeError> {
     file.get(offset..).and_then(<[u8]>::first_chunk).copied().ok_or(DecodeError::CutOff(file.len()))
 }
+
+#[cfg(test)]
+mod tests;

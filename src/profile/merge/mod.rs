@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::builder::Builder;
-use super::id::*;
-use super::model::*;
-use super::validate::{Invalid, limits};
+use crate::profile::builder::Builder;
+use crate::profile::id::*;
+use crate::profile::model::*;
+use crate::profile::validate::{Invalid, limits};
 
 /// Call rows grow with threads times call sites, and dwarf all else in a job of thousands of ranks.
 /// Past this many (96 MB), they are summed over threads.
@@ -203,3 +203,6 @@ fn pool_calls(pool: &mut CallPool, sums: &mut Vec<Call>, calls: impl IntoIterato
         sums[row].count = sums[row].count.saturating_add(call.count);
     }
 }
+
+#[cfg(test)]
+mod tests;

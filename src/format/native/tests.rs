@@ -1,0 +1,154 @@
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use super::*;
+use crate::analysis::compare::Comparison;
+use crate::analysis::diagnose;
+use crate::analysis::stats::simulation::Program;
+use crate::analysis::summary::Summary;
+use crate::profile::*;
+
+proptest! {
+    #![proptest_config(arbitrary::seeded(128))]
+
+    #[test]
+    fn writing_then_reading_changes_nothing(profile in arbitrary::profile(), is_gmon: bool) {
+        let gmon = || Profile { origin: Origin::Gmon, clock: Clock::Cpu, unit: "cycles".into(), ..profile.clone() };
+        let profile = if is_gmon { gmon() } else { profile };
+        prop_assert_eq!(decode(&encode(&profile)), Ok(profile));
+    }
+
+    #[test]
+    fn every_truncation_is_called_cut_off(profile in arbitrary::profile()) {
+        let file = encode(&profile);
+        for length in 0..file.len() {
+            prop_assert_eq!(decode(&file[..length]), Err(DecodeError::CutOff(length)));
+        }
+    }
+
+    #[test]
+    fn a_flipped_bit_never_gives_another_profile(profile in arbitrary::profile(), bits: [Index; 16]) {
+        for bit in bits {
+            let mut file = encode(&profile);
+            let bit = bit.index(8 * file.len());
+            file[bit / 8] ^= 1 << (bit % 8);
+            // The time and system in gzip's header are not checked, and mean nothing.
+            prop_assert!(decode(&file).ok().is_none_or(|read| read == profile));
+        }
+    }
+
+    /// A checksum guards only against accidents, so what it covers is tested apart from it.
+    #[test]
+    fn whatever_is_accepted_can_be_analysed(profile in arbitrary::profile(), changes: [(Index, u8); 32]) {
+        for (at, byte) in changes {
+            let mut body = encode_body(&profile);
+            *at.get_mut(&mut body) = byte;
+            if let Ok(read) = decode_body(body) {
+                let summary = Summary::of(&read);
+                prop_assert!(summary.functions.iter().all(|it| (0.0..=100.0).contains(&it.total.percent)));
+                diagnose::findings(&read);
+                prop_assert!(Comparison::of(&read, &read).is_ok());
+            }
+        }
+    }
+}
+
+fn small() -> Profile {
+    let mut program = Program::new(&["f", "g"]);
+    let thread = program.run(None);
+    program.sample(thread, &[0, 1], 3.0, 0.012);
+    program.calls(thread, 1, 5);
+    program.finish()
+}
+
+fn refusal(change: impl FnOnce(&mut Profile)) -> String {
+    let mut profile = small();
+    change(&mut profile);
+    decode(&encode(&profile)).unwrap_err().to_string()
+}
+
+#[test]
+fn indices_out_of_range_are_refused() {
+    let line = |file, line| Some(SourceLine { file: FileId(file), line });
+    let cases: [(&str, &dyn Fn(&mut Profile)); 13] = [
+        ("processes", &|it| it.processes[0].run.0 = 1),
+        ("processes", &|it| it.processes[0].executable = Some(ModuleId(1))),
+        ("threads", &|it| it.threads[0].process.0 = 1),
+        ("functions", &|it| it.functions[0].module.0 = 1),
+        ("functions", &|it| it.functions[0].start = line(0, 1)),
+        ("locations", &|it| it.locations[0].function.0 = 2),
+        ("locations", &|it| it.locations[0].inlined.push(Inlined { function: FunctionId(2), line: None })),
+        ("stacks", &|it| it.stacks[0].location.0 = 2),
+        ("sample rows", &|it| it.samples[0].thread.0 = 1),
+        ("sample rows", &|it| it.samples[0].stack.0 = 2),
+        ("call rows", &|it| it.calls[0].thread.0 = 1),
+        ("call rows", &|it| it.calls[0].site = Some(LocationId(2))),
+        ("call rows", &|it| it.calls[0].callee.0 = 2),
+    ];
+    for (table, change) in cases {
+        assert!(refusal(change).contains(&format!("row 0 of its {table}")), "{table}");
+    }
+}
+
+#[test]
+fn amounts_that_would_poison_a_sum_are_refused() {
+    for bad in [f64::NAN, f64::INFINITY, -1.0, 1e300, 1e-300] {
+        assert!(refusal(|it| it.samples[0].seconds = bad).contains("sample rows"));
+        assert!(refusal(|it| it.samples[0].count = bad).contains("sample rows"));
+        assert!(refusal(|it| it.runs[0].wall_seconds = Some(bad)).contains("runs"));
+        assert!(refusal(|it| it.runs[0].rate = bad).contains("runs"));
+    }
+}
+
+#[test]
+fn a_stack_cannot_be_its_own_caller() {
+    let mut profile = small();
+    profile.stacks[0].parent = Some(StackId(1));
+    assert_eq!(profile.validate(), Err(Invalid::Row { table: "stacks", row: 0 }));
+    let mut message = write::profile(&small());
+    message.stacks.parent_distance = vec![1, 1].into();
+    assert_eq!(decode_body(message.encode_to_vec()), Err(damaged("a stack has no parent")));
+}
+
+#[test]
+fn the_header_tells_what_is_wrong() {
+    let with = |offset: usize, bytes: &[u8]| {
+        let mut file = encode(&small());
+        file[offset..][..bytes.len()].copy_from_slice(bytes);
+        decode(&file).unwrap_err()
+    };
+    assert_eq!(with(0, b"gmon"), DecodeError::WrongKind);
+    assert_eq!(with(8, &[2]), DecodeError::Newer(2));
+    assert_eq!(with(20, &(MAX_BYTES + 1).to_le_bytes()), DecodeError::TooLarge(MAX_BYTES + 1));
+    assert!(with(20, &[5, 0]).to_string().contains("not of the size"));
+    assert!(decode(&encode(&small()).repeat(2)).unwrap_err().to_string().contains("arcprof merge"));
+}
+
+#[test]
+fn a_false_row_count_is_refused_without_room_being_made_for_it() {
+    let with_rows = |rows| {
+        let mut message = write::profile(&small());
+        message.samples.rows = rows;
+        decode_body(message.encode_to_vec()).unwrap_err().to_string()
+    };
+    assert!(with_rows(limits::SAMPLES.most).contains("shorter than its table"));
+    assert!(with_rows(limits::SAMPLES.most + 1).contains("over the limit of 50000000"));
+}
+
+#[test]
+fn fields_from_a_later_writer_are_passed_over() {
+    let unknown_field = [0xfa, 0x07, 3, b'n', b'e', b'w'];
+    assert_eq!(decode_body([&encode_body(&small())[..], &unknown_field].concat()), Ok(small()));
+}
+
+#[test]
+fn depth_is_allowed_to_a_million_and_limited() {
+    let chain = |depth: u32| {
+        let frame = |at: u32| Stack { parent: at.checked_sub(1).map(StackId), location: LocationId(at % 2) };
+        Profile { stacks: (0..depth).map(frame).collect(), ..small() }
+    };
+    let deep = chain(1_000_000);
+    assert!(decode(&encode(&deep)) == Ok(deep));
+    let refusal = chain(limits::DEPTH.most as u32 + 1).validate().unwrap_err();
+    assert!(refusal.to_string().contains("4000001 frames in one stack"));
+}

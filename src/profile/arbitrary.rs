@@ -1,0 +1,116 @@
+//! Random valid profiles, for seeded property tests.
+
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+
+/// The same cases on every run, with nothing written to the source tree.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1982), failure_persistence: None, ..Config::default() }
+}
+
+/// Multiples of 1/64, whose sums do not depend on their order.
+fn amount() -> impl Strategy<Value = f64> {
+    (0..640u32).prop_map(|parts| f64::from(parts) / 64.0)
+}
+
+fn text() -> impl Strategy<Value = String> {
+    "[a-c\0\n é名]{0,4}"
+}
+
+fn run() -> impl Strategy<Value = Run> {
+    let ending =
+        option::of(prop_oneof![any::<i32>().prop_map(Ending::Exit), (1..64).prop_map(Ending::Signal)]);
+    let notes = vec((text(), text()).prop_map(|(code, message)| Note { code, message }), 0..3);
+    let origin = (vec(text(), 0..3), text(), option::of(0..3u32), any::<u64>());
+    let times = (option::of(amount()), option::of(amount()), option::of(amount()), amount(), amount());
+    (origin, times, ending, any::<u64>(), notes).prop_map(|(origin, times, ending, lost_samples, notes)| {
+        let (command, host, rank, started) = origin;
+        let (wall_seconds, cpu_seconds, queued_seconds, rate, unsampled_seconds) = times;
+        Run {
+            command,
+            host,
+            rank,
+            started,
+            wall_seconds,
+            cpu_seconds,
+            queued_seconds,
+            ending,
+            rate,
+            lost_samples,
+            unsampled_seconds,
+            notes,
+        }
+    })
+}
+
+/// One of 24 places in an imaginary program, so that random profiles have some code in common.
+fn location(builder: &mut Builder, place: u32) -> LocationId {
+    let mut frame = |number: u32| {
+        let kind = number % 3;
+        let module = builder.module(Module {
+            path: format!("/opt/module{kind}"),
+            build_id: vec![0xb1; kind as usize],
+            is_executable: kind == 0,
+            stripped: kind == 1,
+            instrumented: kind != 2,
+            optimised: [Some(true), None, Some(false)][kind as usize],
+        });
+        let checksum = (kind > 0).then_some(u32::MAX - kind);
+        let file =
+            builder.file(SourceFile { path: format!("{kind}.c"), checksum, newer_than_module: kind == 2 });
+        let start = (kind != 1).then_some(SourceLine { file, line: number + 1 });
+        let (name, symbol) = (format!("f{}", number % 6), format!("f{number}"));
+        let address = (number < 7).then_some(LinkAddr(u64::MAX - u64::from(number)));
+        let function = Function { name, symbol, module, address, start, calls_are_lower_bound: false };
+        Inlined { function: builder.function(function), line: start }
+    };
+    let Inlined { function, line } = frame(place % 8);
+    let inlined = (0..place / 8).map(&mut frame).collect();
+    builder.location(Location { address: LinkAddr(place.into()), function, line, inlined })
+}
+
+/// A recording on the wall clock with several runs, recursion, inlining and every optional field.
+pub fn profile() -> impl Strategy<Value = Profile> {
+    let place = || 0..24u32;
+    let state = prop_oneof![Just(State::Running), Just(State::Waiting), Just(State::Overhead)];
+    let threads = vec((any::<Index>(), any::<u32>(), text()), 1..4);
+    let samples = vec((any::<Index>(), vec(place(), 1..6), state, any::<bool>(), amount(), amount()), 0..12);
+    let calls = vec((any::<Index>(), option::of(place()), place(), any::<u64>(), any::<bool>()), 0..8);
+    (vec(run(), 1..4), threads, samples, calls).prop_map(|(runs, threads, samples, calls)| {
+        let mut builder = Builder::new(Origin::Recording, Clock::Wall);
+        let runs: Vec<_> = runs.into_iter().map(|run| builder.run(run)).collect();
+        let entry = location(&mut builder, 0);
+        let program = builder.profile()[builder.profile()[entry].function].module;
+        let threads: Vec<_> = (threads.into_iter())
+            .map(|(run, pid, name)| {
+                let executable = (pid % 2 == 0).then_some(program);
+                let process =
+                    builder.process(Process { run: *run.get(&runs), pid, name: name.clone(), executable });
+                builder.thread(Thread { process, tid: !pid, name })
+            })
+            .collect();
+        for (thread, places, state, cut, count, seconds) in samples {
+            let stack = places.into_iter().fold(None, |parent, place| {
+                let location = location(&mut builder, place);
+                Some(builder.stack(parent, location))
+            });
+            let (thread, stack) = (*thread.get(&threads), stack.unwrap());
+            builder.sample(Sample { thread, stack, state, cut, count, seconds });
+        }
+        for (thread, site, entry, count, is_lower_bound) in calls {
+            let site = site.map(|place| location(&mut builder, place));
+            let entry = location(&mut builder, entry);
+            let callee = builder.profile()[entry].function;
+            builder.call(Call { thread: *thread.get(&threads), site, callee, count });
+            if is_lower_bound {
+                builder.mark_calls_as_lower_bound(callee);
+            }
+        }
+        builder.finish()
+    })
+}
