@@ -1,6 +1,8 @@
 //! Argument parsing and terminal output: the only code that prints or chooses an exit status.
 
 mod annotate;
+mod compare;
+mod doctor;
 mod filters;
 mod generate;
 mod merge;
@@ -34,6 +36,10 @@ enum Command {
     Report(report::Arguments),
     /// Show a function's source with time and calls in the margin
     Annotate(annotate::Arguments),
+    /// Show what changed between two profiles, and whether it is more than noise
+    Compare(compare::Arguments),
+    /// Check a program, and a profile of it, for what would make the profile mislead
+    Doctor(doctor::Arguments),
     /// Sum runs, ranks or gmon files into one profile
     Merge(merge::Arguments),
     /// Print a script that completes arcprof's arguments in a shell
@@ -47,6 +53,8 @@ impl Command {
         match self {
             Self::Report(arguments) => report::run(arguments),
             Self::Annotate(arguments) => annotate::run(arguments),
+            Self::Compare(arguments) => compare::run(arguments),
+            Self::Doctor(arguments) => doctor::run(arguments),
             Self::Merge(arguments) => merge::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),

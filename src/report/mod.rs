@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod export;
+pub mod findings;
 pub mod html;
 pub mod json;
 pub mod names;

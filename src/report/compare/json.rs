@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::Number;
 
 use crate::analysis::compare::{Change, Comparison, FunctionChange, Presence};
-use crate::profile::{Note, Profile};
+use crate::profile::Profile;
+use crate::report::findings::{self, Finding};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -39,12 +40,6 @@ struct Function<'a> {
     presence: &'static str,
 }
 
-#[derive(Serialize)]
-struct Finding<'a> {
-    code: &'a str,
-    message: &'a str,
-}
-
 /// `new` is the second of the profiles compared.
 pub fn render(comparison: &Comparison, new: &Profile) -> Vec<u8> {
     let document = Document {
@@ -55,11 +50,7 @@ pub fn render(comparison: &Comparison, new: &Profile) -> Vec<u8> {
         new_runs: comparison.new.trials,
         total: time(&comparison.total),
         functions: comparison.functions.iter().map(function).collect(),
-        diagnostics: comparison
-            .caveats
-            .iter()
-            .map(|Note { code, message }| Finding { code, message })
-            .collect(),
+        diagnostics: findings::for_json(&comparison.caveats),
     };
     let mut bytes = serde_json::to_vec_pretty(&document).expect("every key is a string");
     bytes.push(b'\n');

@@ -1,3 +1,4 @@
 //! A comparison as text and as JSON.
 
 pub mod json;
+pub mod text;

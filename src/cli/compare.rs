@@ -1,0 +1,114 @@
+//! `arcprof compare`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum, ValueHint};
+
+use super::{output, progress};
+use crate::analysis::compare::Comparison;
+use crate::error::{Error, Result};
+use crate::format::atomic::Pending;
+use crate::format::input::Kind;
+use crate::profile::Profile;
+use crate::report::compare::{json, text};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The profile from before the change, best made with `record --repeat 8`
+    #[arg(value_hint = ValueHint::FilePath)]
+    base: PathBuf,
+
+    /// The profile from after it
+    #[arg(value_hint = ValueHint::FilePath)]
+    new: PathBuf,
+
+    /// The format [default: by the extension of the output file, else text]
+    #[arg(long, short, value_enum)]
+    format: Option<Format>,
+
+    /// Write to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Exit with 1 if the total or a function is significantly slower, and by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    fail_above: Option<f64>,
+
+    /// List every function in the text, not only those that changed most
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// A table for the terminal
+    Text,
+    /// Every figure, for programs
+    Json,
+}
+
+impl Format {
+    fn of_file(path: &Path) -> Option<Self> {
+        Self::from_str(path.extension()?.to_str()?, true).ok()
+    }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    number
+        .filter(|number| number.is_finite() && *number >= 0.0)
+        .ok_or("give a percentage of 0 or more, such as 10")
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let file = arguments.output.as_deref().filter(|&path| path != "-");
+    let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
+    let pending = file.map(create).transpose()?;
+    let (base, new) = (load(&arguments.base)?, load(&arguments.new)?);
+    let labels = [&arguments.base, &arguments.new].map(|path| path.to_string_lossy());
+    let labels = [&*labels[0], &*labels[1]];
+    let comparison = Comparison::of(&base, &new).map_err(|cause| {
+        Error::new(format_args!("cannot compare {} with {}: {cause}", labels[0], labels[1]))
+    })?;
+
+    let as_text = |width| {
+        text::render(&comparison, labels, [&base, &new], &text::Options { width, all: arguments.all })
+    };
+    match (format, pending) {
+        (Format::Text, None) => output::text(&as_text(output::width()))?,
+        (Format::Text, Some(file)) => {
+            file.commit(output::plain(&as_text(output::DEFAULT_WIDTH)).as_bytes())?
+        }
+        (Format::Json, pending) => deliver(&json::render(&comparison, &new), pending)?,
+    }
+    match arguments.fail_above.and_then(|percent| text::gate_failure(&comparison, percent)) {
+        Some(failure) => Err(Error::in_file(&arguments.new, failure)),
+        None => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn create(path: &Path) -> Result<Pending> {
+    if matches!(Kind::of_file(path), Some(Kind::Executable | Kind::Gmon | Kind::Native)) {
+        let message =
+            "it is a profile or an executable, which the comparison would replace; give -o another name";
+        return Err(Error::in_file(path, message));
+    }
+    Pending::create(path)
+}
+
+fn deliver(bytes: &[u8], pending: Option<Pending>) -> Result<()> {
+    match pending {
+        Some(file) => file.commit(bytes),
+        None => output::bytes(bytes),
+    }
+}
+
+fn load(path: &Path) -> Result<Profile> {
+    if matches!(Kind::of_file(path), Some(Kind::Executable | Kind::Gmon)) {
+        let message = "compare takes two .arcprof files; make each with `arcprof record`, or from gmon \
+                       files with `arcprof merge -o FILE EXECUTABLE gmon.out...`";
+        return Err(Error::in_file(path, message));
+    }
+    progress::load(&[path.to_owned()])
+}

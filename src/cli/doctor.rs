@@ -1,0 +1,70 @@
+//! `arcprof doctor`: the findings alone, before a run or after one.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::Style;
+use clap::{Args, ValueEnum, ValueHint};
+
+use super::{output, progress};
+use crate::analysis::diagnose;
+use crate::error::Result;
+use crate::format::input;
+use crate::profile::Note;
+use crate::report::{findings, names};
+use crate::symbols::Image;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The program to check
+    #[arg(value_hint = ValueHint::FilePath)]
+    executable: PathBuf,
+
+    /// A recording of it, or a gmon file that it wrote or should have written
+    #[arg(value_hint = ValueHint::FilePath)]
+    profile: Option<PathBuf>,
+
+    /// The format
+    #[arg(long, short, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// For people
+    Text,
+    /// For programs
+    Json,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let image = Image::open(&arguments.executable)?;
+    let absent = arguments.profile.as_ref().filter(|path| input::is_absent_gmon(path));
+    let notes = match (&arguments.profile, absent) {
+        (None, _) => diagnose::before_run(&image),
+        (_, Some(path)) => vec![diagnose::no_gmon(path, &image)],
+        (Some(path), None) => {
+            diagnose::findings(&progress::load(&[arguments.executable.clone(), path.clone()])?)
+        }
+    };
+    match arguments.format {
+        Format::Text => output::text(&text(&arguments, &notes))?,
+        Format::Json => {
+            let document = serde_json::json!({ "schema": 1, "diagnostics": findings::for_json(&notes) });
+            output::bytes(format!("{document:#}\n").as_bytes())?;
+        }
+    }
+    Ok(if absent.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn text(arguments: &Arguments, notes: &[Note]) -> String {
+    if !notes.is_empty() {
+        return findings::render(notes, output::width());
+    }
+    let quoted = |path: &PathBuf| names::quoted(&path.to_string_lossy());
+    let verdict = match &arguments.profile {
+        Some(profile) => format!("No findings: {} is a sound profile.", quoted(profile)),
+        None => format!("No findings: {} is ready to be profiled.", quoted(&arguments.executable)),
+    };
+    findings::wrapped(&verdict, Style::new(), 0, output::width())
+}
