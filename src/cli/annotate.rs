@@ -53,7 +53,9 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let subject =
         Subject { filters: &filters, unfiltered_seconds, ..Subject::unfiltered(&profile, &summary, &[]) };
     let rows = (!arguments.all).then_some(text::DEFAULT_ROWS);
-    let options = Options { rows, full_names: arguments.full_names, ..Options::new(output::width()) };
+    // Source is cut only to fit a width that someone chose.
+    let full_names = arguments.full_names || !output::has_width();
+    let options = Options { rows, full_names, ..Options::new(output::width()) };
     let read = |file| find_source(&profile[file], &arguments.source_dir);
     output::text(&text::annotate(&subject, &functions, read, options))?;
     Ok(ExitCode::SUCCESS)

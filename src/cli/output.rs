@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
 
 use anstyle::{AnsiColor, Style};
 use terminal_size::terminal_size_of;
@@ -57,21 +58,29 @@ fn labelled(label: &str, colour: AnsiColor, message: &dyn Display) {
 
 /// The columns that text on standard output may fill.
 pub fn width() -> usize {
-    width_of(terminal_size_of(io::stdout()))
+    width_of(io::stdout()).unwrap_or(DEFAULT_WIDTH)
+}
+
+/// Whether a terminal or `COLUMNS` gives standard output a width.
+pub fn has_width() -> bool {
+    width_of(io::stdout()).is_some()
 }
 
 /// The columns that text on standard error may fill.
 pub fn stderr_width() -> usize {
-    width_of(terminal_size_of(io::stderr()))
+    width_of(io::stderr()).unwrap_or(DEFAULT_WIDTH)
 }
 
 /// The columns that text in a file may fill.
 pub fn file_width() -> usize {
-    width_of(None)
+    asked_width().unwrap_or(DEFAULT_WIDTH)
 }
 
-fn width_of(terminal: Option<(terminal_size::Width, terminal_size::Height)>) -> usize {
-    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
-    let columns = asked.filter(|&columns| columns > 0).or(terminal.map(|(width, _)| width.0));
-    columns.map_or(DEFAULT_WIDTH, usize::from)
+fn width_of(stream: impl AsFd) -> Option<usize> {
+    asked_width().or_else(|| terminal_size_of(stream).map(|(width, _)| width.0.into()))
+}
+
+fn asked_width() -> Option<usize> {
+    let columns: u16 = std::env::var("COLUMNS").ok()?.parse().ok()?;
+    (columns > 0).then_some(columns.into())
 }

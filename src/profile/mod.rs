@@ -8,6 +8,8 @@ mod id;
 pub mod merge;
 mod model;
 pub mod name;
+#[cfg(test)]
+pub mod sketch;
 mod validate;
 
 pub use builder::Builder;

@@ -2,6 +2,8 @@
 
 mod arcs;
 mod share;
+#[cfg(test)]
+mod tests;
 
 pub use arcs::Arc;
 pub use share::{Share, Shares};

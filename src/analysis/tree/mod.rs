@@ -2,6 +2,8 @@
 
 mod estimated;
 mod measured;
+#[cfg(test)]
+mod tests;
 
 use super::summary::{Share, Summary};
 use crate::profile::{FunctionId, Profile};

@@ -7,6 +7,8 @@ mod hide;
 mod inline;
 mod pattern;
 mod select;
+#[cfg(test)]
+mod tests;
 
 pub use focus::focus;
 pub use hide::hide;

@@ -109,7 +109,7 @@ impl<'a> Listing<'a> {
             previous = Some(number);
         }
         let columns = [
-            share_columns("self", Need::Medium),
+            share_columns("self", Need::Low),
             share_columns("total", Need::Low)[..2].to_vec(),
             vec![Column::new("calls"), Column::new("line")],
         ];
@@ -143,7 +143,10 @@ impl<'a> Listing<'a> {
         let line = self.figures.get(&number);
         let own = line.map(|line| line.own).unwrap_or_default();
         let mut cells = page.share_if_any(Some(own), heat(&own));
-        cells.extend(page.share_if_any(line.and_then(|line| line.total), PLAIN).into_iter().take(2));
+        // Only a line that calls something has a total that says more than its self time.
+        let total =
+            line.and_then(|line| line.total).filter(|total| total.seconds > own.seconds * (1.0 + 1e-9));
+        cells.extend(page.share_if_any(total, PLAIN).into_iter().take(2));
         let mut calls = count_if_any(line.and_then(|line| line.calls));
         if let Some(entries) = page.summary[self.function].calls.filter(|_| self.start == Some(number)) {
             let entries = page.calls(Some(entries), self.function).text;

@@ -9,6 +9,8 @@ mod page;
 mod parts;
 mod startup;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::path::Path;

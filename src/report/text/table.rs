@@ -10,6 +10,8 @@ use crate::report::names::{self, width};
 const MIN_NAME_WIDTH: usize = 20;
 /// Modules get a column of their own if that leaves names this much.
 const AMPLE_NAME_WIDTH: usize = 44;
+/// Columns that are needed least make way for this much of a line of source.
+const CODE_WIDTH: usize = 80;
 const GAP: usize = 2;
 
 /// In a narrow terminal, the columns that are needed least go first.
@@ -145,22 +147,28 @@ impl Layout {
         };
         let mut layout =
             Self { slots: columns.iter().enumerate().filter_map(slot).collect(), room: 0, module_at: None };
-        loop {
-            layout.room = page.options.width.saturating_sub(layout.space_out()).max(1);
-            let spare = (0..layout.slots.len()).rev().min_by_key(|&at| layout.slots[at].column.need);
-            match spare
-                .filter(|&at| layout.room < MIN_NAME_WIDTH && layout.slots[at].column.need < Need::Always)
-            {
-                Some(at) => layout.slots.remove(at),
-                None => break,
-            };
-        }
+        let code = rows.iter().map(|row| if let Name::Code(code) = &row.name { width(code) } else { 0 });
+        let code = code.max().filter(|_| !page.options.full_names).unwrap_or(0).min(CODE_WIDTH);
+        layout.make_room(page.options.width, code, Need::Low);
+        layout.make_room(page.options.width, MIN_NAME_WIDTH, Need::High);
         if page.options.full_names {
             layout.room = usize::MAX;
         } else {
             layout.module_at = layout.place_for_modules(page, rows);
         }
         layout
+    }
+
+    /// Drops columns that are needed no more than `spare`, until names have the room that they want.
+    fn make_room(&mut self, width: usize, wanted: usize, spare: Need) {
+        loop {
+            self.room = width.saturating_sub(self.space_out()).max(1);
+            let least = (0..self.slots.len()).rev().min_by_key(|&at| self.slots[at].column.need);
+            match least.filter(|&at| self.room < wanted && self.slots[at].column.need <= spare) {
+                Some(at) => self.slots.remove(at),
+                None => return,
+            };
+        }
     }
 
     /// Sets columns under one title close together, wide enough for it, and gives the width of all.
