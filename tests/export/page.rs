@@ -1,0 +1,88 @@
+//! The HTML report, driven in Chromium by the scripts in browser/.
+
+use std::fmt::Write;
+
+use crate::profiles::{GMON, built, export, shop, shop_gmon};
+use crate::readers::node;
+use crate::support::Scratch;
+
+#[test]
+fn sorting_searching_zooming_selecting_and_going_back_work() {
+    let scratch = shop("cpu");
+    export(&scratch, "out.html", &[]);
+    export(&scratch, "focus.html", &["--focus", "haggle"]);
+    node(&scratch, "browser/interaction.mjs", &[]);
+}
+
+/// Two ranks, each a shell that starts the shop twice, on the wall clock.
+#[test]
+fn figures_equal_the_json_for_each_rank_process_and_thread() {
+    let scratch = built("shop");
+    let record = "OMPI_COMM_WORLD_SIZE=2 $ARCPROF record --clock wall";
+    scratch.sh(&format!("OMPI_COMM_WORLD_RANK=0 {record} -o 0.arcprof -- ./shop")).ok();
+    scratch
+        .sh(&format!("OMPI_COMM_WORLD_RANK=1 {record} -o 1.arcprof -- sh -c './shop & ./shop more; wait'"))
+        .ok();
+    scratch.arcprof(&["merge", "-o", "profile.arcprof", "0.arcprof", "1.arcprof"]).ok();
+    export(&scratch, "out.html", &[]);
+    export(&scratch, "out.svg", &[]);
+    node(&scratch, "browser/figures.mjs", &[crate::support::ARCPROF]);
+}
+
+#[test]
+fn a_gmon_page_has_every_view_and_labels_its_estimates() {
+    let scratch = shop_gmon();
+    export(&scratch, "out.html", GMON);
+    export(&scratch, "out.json", GMON);
+    node(&scratch, "browser/gmon.mjs", &[]);
+}
+
+#[test]
+fn source_is_embedded_only_if_wanted_and_unchanged() {
+    let scratch = shop("cpu");
+    export(&scratch, "out.html", &[]);
+    export(&scratch, "bare.html", &["--no-source"]);
+    scratch.sh("sed -i 's/$/\\r/' shop.c").ok();
+    export(&scratch, "crlf.html", &[]);
+    scratch.sh("sed -i '1i /* moved */' shop.c").ok();
+    export(&scratch, "changed.html", &[]);
+    node(&scratch, "browser/source.mjs", &[]);
+}
+
+#[test]
+fn a_comparison_shows_changes_and_a_differential_flame_graph() {
+    let scratch = built("shop");
+    scratch.arcprof(&["record", "--repeat", "3", "-o", "base.arcprof", "--", "./shop"]).ok();
+    scratch.arcprof(&["record", "--repeat", "4", "-o", "new.arcprof", "--", "./shop", "changed"]).ok();
+    for format in ["html", "json"] {
+        let output = scratch.arcprof(&["compare", "--format", format, "base.arcprof", "new.arcprof"]).ok();
+        scratch.write(&format!("diff.{format}"), output.stdout);
+    }
+    node(&scratch, "browser/comparison.mjs", &[]);
+}
+
+/// What keeps such pages responsive is that they draw a bounded number of elements.
+#[test]
+fn pages_of_many_functions_and_deep_stacks_draw_only_a_part() {
+    let deep = built("deep");
+    deep.arcprof(&["record", "--", "./deep"]).ok();
+    export(&deep, "deep.html", &[]);
+
+    let scratch = Scratch::new();
+    let (mut functions, mut calls) = (String::new(), String::new());
+    for at in 0..100_000 {
+        writeln!(
+            functions,
+            ".type f{at}, @function; f{at}: push %rbp; mov %rsp, %rbp; call mcount; pop %rbp; ret"
+        )
+        .unwrap();
+        writeln!(calls, "call f{at}").unwrap();
+    }
+    let main = ".globl main; .type main, @function; main: push %rbp; mov %rsp, %rbp";
+    let end = "xor %eax, %eax; pop %rbp; ret; .section .note.GNU-stack, \"\", @progbits";
+    scratch.write("wide.s", format!("{functions}{main}\n{calls}{end}\n"));
+    scratch.sh("gcc -pg wide.s -o wide && $ARCPROF record -- ./wide").ok();
+    export(&scratch, "wide.html", &[]);
+    scratch.write("deep.html", deep.read("deep.html"));
+    node(&scratch, "browser/large.mjs", &[]);
+}
