@@ -1,7 +1,7 @@
 // One function: its figures, callers, callees and source.
 
 import { bar, functionLink, shortTable } from "./cells.js";
-import { fullName, moduleOf, page, shortName } from "./data.js";
+import { fullName, matching, moduleOf, page, shortName } from "./data.js";
 import { card, fill, hint, html, remembered, tile } from "./dom.js";
 import { callsOf, count, ESTIMATE, ESTIMATE_NOTE, percent, range, share, time } from "./format.js";
 import { cycleBadge, timeColumn } from "./functions.js";
@@ -89,13 +89,26 @@ function functionHeading(fn, row) {
 }
 
 /**
+ * This view has no list of its own for a search to narrow.
+ * @param {Scope} scope
+ */
+function searchResults(scope) {
+  const matches = matching(state.search);
+  if (!matches) return false;
+  const rows = scope.rows.filter((row) => matches[row.fn]);
+  const links = rows.slice(0, 12).map((row) => functionLink(row.fn));
+  return card(`Matches: ${count(rows.length)}`, html("div", { class: "matches" }, links));
+}
+
+/**
  * @param {import("./data.js").IndexedScope} scope
  * @returns {View}
  */
 export function functionView(scope) {
-  const element = html("div", { class: "sheet", tabindex: -1 });
+  const [found, body] = [html("div"), html("div", { class: "stack" })];
+  const element = html("div", { class: "sheet", tabindex: -1 }, found, body);
   const show = remembered(async (/** @type {number | undefined} */ fn) => {
-    if (fn === undefined) return void fill(element, hint("Nothing was recorded."));
+    if (fn === undefined) return void fill(body, hint("Nothing was recorded."));
     const row = scope.row(fn);
     if (!row)
       return void fill(
@@ -105,7 +118,7 @@ export function functionView(scope) {
       );
     const source = await sourceCard(scope, fn);
     fill(
-      element,
+      body,
       functionHeading(fn, row),
       functionTiles(row),
       page.estimated && hint(ESTIMATE_NOTE),
@@ -119,6 +132,9 @@ export function functionView(scope) {
     );
     element.scrollTo(0, 0);
   });
-  const update = () => show(state.fn >= 0 ? state.fn : scope.rows[0]?.fn);
+  const update = () => {
+    found.hidden = !fill(found, searchResults(scope)).childElementCount;
+    return show(state.fn >= 0 ? state.fn : scope.rows[0]?.fn);
+  };
   return { id: "function", label: "Function", element, update };
 }

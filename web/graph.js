@@ -71,7 +71,7 @@ export class CallGraph {
       button("Fit", () => this.zoom(this.fittingScale())),
       button("+", () => this.zoom(this.scale * 1.25)),
     ];
-    const remark = `${page.estimated ? "≈ is estimated from call counts. " : ""}Colour is self time; purple marks cycles; dotted arrows skip functions.`;
+    const remark = `${page.estimated ? "≈ is estimated. " : ""}Boxes give total and self time. Colour is self time; purple marks cycles; dotted arrows skip functions.`;
     this.scroller = html("div", { class: "scroller centred", pointermove: (event) => this.drag(event) });
     const tools = html(
       "div",

@@ -14,11 +14,16 @@ const FIGURE_CHARACTER = 6.4;
 const TEXT_LINE = 14;
 const LONGEST_NODE_NAME = 30;
 
+/** @param {string} calls */
+function callCount(calls) {
+  return `${roughCount(calls)} call${calls === "1" ? "" : "s"}`;
+}
+
 /** @param {FunctionRow} row */
 function nodeLines(row) {
   const name = [...shortName(row.fn)];
   const remarks = [
-    row.calls !== undefined && `${row.lowerBound ? "≥ " : ""}${roughCount(row.calls)}×`,
+    row.calls !== undefined && `${row.lowerBound ? "≥ " : ""}${callCount(row.calls)}`,
     row.cycle !== undefined && `cycle ${row.cycle}`,
   ];
   return [
@@ -30,10 +35,7 @@ function nodeLines(row) {
 
 /** @param {Arc} arc */
 function arcLines({ seconds, calls }) {
-  const lines = [
-    seconds > 0 ? ESTIMATE + time(seconds) : "",
-    calls === undefined ? "" : `${roughCount(calls)}×`,
-  ];
+  const lines = [seconds > 0 ? ESTIMATE + time(seconds) : "", calls === undefined ? "" : callCount(calls)];
   return lines.filter(Boolean);
 }
 
@@ -83,7 +85,7 @@ function drawNode(row, place) {
 /**
  * @param {IndexedScope} scope
  * @param {Arc} arc
- * @param {Point & {points: Point[]}} place
+ * @param {{points: Point[]}} place
  */
 function drawArc(scope, arc, place) {
   const cycle = scope.row(arc.caller)?.cycle;
@@ -95,9 +97,18 @@ function drawArc(scope, arc, place) {
     "g",
     { class: classes({ arc: true, indirect: arc.indirect, cycle: inCycle }) },
     svg("path", { d: curve(place.points), "stroke-width": thickness, "marker-end": "url(#arrow)" }),
-    centredText(arcLines(arc), place),
     svg("title", {}, `${shortName(arc.caller)} → ${shortName(arc.callee)}: ${figures}`),
   );
+}
+
+/**
+ * @param {Arc} arc
+ * @param {Point & {width: number, height: number}} place
+ */
+function drawArcLabel(arc, place) {
+  const { x, y, width, height } = place;
+  const backing = height > 0 && svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 4 });
+  return svg("g", { class: "arc-label" }, backing, centredText(arcLines(arc), place));
 }
 
 /**
@@ -106,7 +117,7 @@ function drawArc(scope, arc, place) {
  */
 function layOut(rows, arcs) {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ nodesep: 16, edgesep: 10, ranksep: 26, marginx: 16, marginy: 16 });
+  graph.setGraph({ nodesep: 20, edgesep: 10, ranksep: 26, marginx: 16, marginy: 16 });
   const widest = (/** @type {string[]} */ lines) => Math.max(0, ...lines.map((line) => line.length));
   for (const row of rows) {
     const [name, ...figures] = nodeLines(row);
@@ -130,9 +141,9 @@ export function paintDrawing(scope, drawing) {
   const rows = drawing.nodes.flatMap((fn) => scope.row(fn) ?? []);
   const graph = layOut(rows, drawing.arcs);
   const nodes = new Map(rows.map((row) => [row.fn, drawNode(row, graph.node(String(row.fn)))]));
-  const arcs = new Map(
-    drawing.arcs.map((arc) => [arc, drawArc(scope, arc, graph.edge(String(arc.caller), String(arc.callee)))]),
-  );
+  const placeOf = (/** @type {Arc} */ arc) => graph.edge(String(arc.caller), String(arc.callee));
+  const arcs = new Map(drawing.arcs.map((arc) => [arc, drawArc(scope, arc, placeOf(arc))]));
+  const labels = drawing.arcs.map((arc) => drawArcLabel(arc, placeOf(arc)));
   const arrow = svg(
     "marker",
     {
@@ -148,6 +159,8 @@ export function paintDrawing(scope, drawing) {
   );
   const { width, height } = graph.graph();
   const attributes = { class: "graph", viewBox: `0 0 ${width} ${height}`, "aria-label": "Call graph" };
-  const element = svg("svg", attributes, svg("defs", {}, arrow), [...arcs.values()], [...nodes.values()]);
+  const element = svg("svg", attributes, svg("defs", {}, arrow), [...arcs.values()], labels, [
+    ...nodes.values(),
+  ]);
   return { element, nodes, arcs, width, height };
 }

@@ -142,7 +142,8 @@ export class Shell {
   }
 
   focusView() {
-    const target = this.main.querySelector(".node.selected") ?? this.main.querySelector("[tabindex], a");
+    const target =
+      this.main.querySelector(".node.selected, .matches a") ?? this.main.querySelector("[tabindex], a");
     if (target instanceof HTMLElement || target instanceof SVGElement) target.focus({ preventScroll: true });
   }
 

@@ -1,10 +1,10 @@
 // A function's source, with time and calls in the margin.
 
 import { grouped, page, unpack } from "./data.js";
-import { button, card, hint, html, remembered } from "./dom.js";
+import { button, card, classes, hint, html, remembered } from "./dom.js";
 import { count, time } from "./format.js";
 
-/** @typedef {{line: number, text: string, cost: LineCost | undefined}} SourceRow */
+/** @typedef {{line: number, text: string, afterGap: boolean, cost: LineCost | undefined}} SourceRow */
 
 /** Lines kept in sight on each side of one with a cost. */
 const CONTEXT_LINES = 3;
@@ -27,19 +27,28 @@ function sourceRows(source, ranges, costs) {
   for (const [, first, last] of ranges) for (let line = first; line <= last; line++) lines.add(line);
   return [...lines]
     .sort((a, b) => a - b)
-    .map((line) => ({ line, text: source?.lines[line] ?? "", cost: costAt.get(line) }));
+    .map((line, at) => ({
+      line,
+      afterGap: at > 0 && !lines.has(line - 1),
+      text: source?.lines[line] ?? "",
+      cost: costAt.get(line),
+    }));
 }
 
 /**
  * @param {SourceRow} row
  * @param {number} hottest
  */
-function drawLine({ line, text, cost }, hottest) {
+function drawLine({ line, text, afterGap, cost }, hottest) {
   const [, , , self = 0, total = 0, calls = null] = cost ?? [];
   const heat = hottest > 0 ? Math.sqrt(Math.max(self, total) / hottest) : 0;
   return html(
     "tr",
-    { style: `--heat:${Math.round(60 * heat)}%`, "data-line": line },
+    {
+      class: classes({ "after-gap": afterGap }),
+      style: `--heat:${Math.round(60 * heat)}%`,
+      "data-line": line,
+    },
     html("td", {}, self > 0 && time(self)),
     !page.estimated && html("td", {}, total > 0 && time(total)),
     html("td", {}, calls !== null && count(calls)),

@@ -7,9 +7,17 @@ import { count, ESTIMATE_NOTE, percent, roughCount, share, time } from "./format
 import { CALLS_COLUMN, NAME_COLUMN, selfShareColumn, timeColumn, totalShareColumn } from "./functions.js";
 import { state } from "./state.js";
 
+/**
+ * Findings quote commands in backticks.
+ * @param {string} message
+ */
+function withCode(message) {
+  return message.split(/`([^`]*)`/).map((piece, at) => (at % 2 ? html("code", {}, piece) : piece));
+}
+
 export function findingsCard() {
   const items = page.findings.map(({ code, message }) =>
-    html("li", {}, html("span", { class: "badge warning" }, code), html("span", {}, message)),
+    html("li", {}, html("span", { class: "badge warning" }, code), html("span", {}, withCode(message))),
   );
   return items.length > 0 && card("Findings", html("ul", { class: "findings" }, items));
 }

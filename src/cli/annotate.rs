@@ -70,8 +70,7 @@ fn has_source(profile: &Profile, functions: &[FunctionId]) -> bool {
 
 /// The copy that was recorded if there is one, else the first that can be read.
 fn find_source(file: &SourceFile, folders: &[PathBuf]) -> Source {
-    let mut copies: Vec<Vec<u8>> =
-        places(Path::new(&file.path), folders).filter_map(|path| read_source(&path)).collect();
+    let mut copies = copies(file, folders);
     if copies.is_empty() {
         let warning =
             format!("cannot read {}; if it has moved, give its folder with --source-dir", file.path);
@@ -92,6 +91,11 @@ fn find_source(file: &SourceFile, folders: &[PathBuf]) -> Source {
             format!("{} {doubt}, so figures may be on the wrong lines; rebuild and run it again", file.path)
         }),
     }
+}
+
+/// The contents of every file that could be this one.
+pub fn copies(file: &SourceFile, folders: &[PathBuf]) -> Vec<Vec<u8>> {
+    places(Path::new(&file.path), folders).filter_map(|path| read_source(&path)).collect()
 }
 
 /// Each folder with ever less of the recorded path, and then that path itself.

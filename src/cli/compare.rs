@@ -12,6 +12,7 @@ use crate::format::atomic::Pending;
 use crate::format::input::Kind;
 use crate::profile::Profile;
 use crate::report::compare::{json, text};
+use crate::report::html;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -46,6 +47,8 @@ enum Format {
     Text,
     /// Every figure, for programs
     Json,
+    /// One interactive page, with a differential flame graph
+    Html,
 }
 
 impl Format {
@@ -81,6 +84,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             file.commit(output::plain(&as_text(output::DEFAULT_WIDTH)).as_bytes())?
         }
         (Format::Json, pending) => deliver(&json::render(&comparison, &new), pending)?,
+        (Format::Html, pending) => {
+            deliver(html::comparison(&comparison, [&base, &new], labels)?.as_bytes(), pending)?
+        }
     }
     match arguments.fail_above.and_then(|percent| text::gate_failure(&comparison, percent)) {
         Some(failure) => Err(Error::in_file(&arguments.new, failure)),

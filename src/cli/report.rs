@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 
 use super::filters::Filters;
 use super::views::{LayoutFlags, ViewFlags};
-use super::{output, progress};
+use super::{annotate, output, progress};
 use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
@@ -19,7 +19,6 @@ use crate::format::input::DEFAULT_PROFILE;
 use crate::profile::filter;
 use crate::report::view::{Subject, Views};
 use crate::report::{export, html, json, names, text};
-use crate::symbols::read_source;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -38,6 +37,10 @@ pub struct Arguments {
     /// Leave source text out of an HTML page
     #[arg(long)]
     no_source: bool,
+
+    /// Look here for source files of an HTML page that have moved. Can be repeated
+    #[arg(long, value_name = "DIR", conflicts_with = "no_source")]
+    source_dir: Vec<PathBuf>,
 
     /// Show one function with its callers and callees; in other views and formats, keep only the time
     /// that passes through it. * and ? are wildcards. Can be repeated
@@ -180,26 +183,26 @@ fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u
         unfiltered_seconds,
         findings: &findings,
     };
-    render(format, &subject, &views, arguments.layout.options(width), !arguments.no_source)
+    render(format, &subject, &views, arguments, width)
 }
 
 fn render(
     format: Format,
     subject: &Subject,
     views: &Views,
-    layout: text::Options,
-    with_source: bool,
+    arguments: &Arguments,
+    width: usize,
 ) -> Result<Vec<u8>> {
     let Subject { profile, summary, findings, .. } = *subject;
-    let read: html::Reader = &|file| read_source(file.path.as_ref());
+    let read: html::Reader = &|file| annotate::copies(file, &arguments.source_dir);
     Ok(match format {
-        Format::Text => text::render(subject, views, layout).into(),
+        Format::Text => text::render(subject, views, arguments.layout.options(width)).into(),
         Format::Json => json::render(subject, views),
         Format::Csv if views.lines => export::csv::lines(profile)?,
         Format::Csv => export::csv::functions(profile, summary)?,
-        Format::Html => html::report(subject, &views.focus, with_source.then_some(read))?.into(),
+        Format::Html => html::report(subject, &views.focus, (!arguments.no_source).then_some(read))?.into(),
         Format::Svg => export::svg::render(profile, summary).into(),
-        Format::Dot => export::dot::render(profile, summary, export::dot::USUAL_FUNCTIONS).into(),
+        Format::Dot => export::dot::render(profile, summary, arguments.layout.drawn_functions()).into(),
         Format::Folded => export::folded::render(profile, summary)?.into(),
         Format::Pprof => export::pprof::render(profile, findings)?,
         Format::Callgrind => export::callgrind::render(profile, summary).into(),

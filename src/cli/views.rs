@@ -10,6 +10,7 @@ use crate::report::text::{self, Options, Order};
 use crate::report::view::Views;
 
 const DEFAULT_MIN_PERCENT: f64 = 1.0;
+const DEFAULT_DRAWN_FUNCTIONS: usize = 60;
 
 #[derive(Args)]
 #[command(next_help_heading = "Views (text and JSON)")]
@@ -59,12 +60,12 @@ impl ViewFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Layout (text only)")]
+#[command(next_help_heading = "Layout (text; --top and --all also for dot)")]
 pub struct LayoutFlags {
-    /// Show this many rows of each table
-    #[arg(long, value_name = "N", default_value_t = text::DEFAULT_ROWS)]
+    /// Show this many rows of each table [default: 20], or functions of a graph [default: 60]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=u64::from(u32::MAX)))]
-    top: usize,
+    top: Option<usize>,
 
     /// Show every row, start-up frames too
     #[arg(long, conflicts_with = "top")]
@@ -97,10 +98,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 impl LayoutFlags {
+    pub fn drawn_functions(&self) -> usize {
+        if self.all { usize::MAX } else { self.top.unwrap_or(DEFAULT_DRAWN_FUNCTIONS) }
+    }
+
     pub fn options(&self, width: usize) -> Options {
         Options {
             width,
-            rows: (!self.all).then_some(self.top),
+            rows: (!self.all).then_some(self.top.unwrap_or(text::DEFAULT_ROWS)),
             order: match self.sort {
                 Sort::Own => Order::Own,
                 Sort::Total => Order::Total,

@@ -44,8 +44,10 @@ fn source_is_embedded_only_if_wanted_and_unchanged() {
     export(&scratch, "bare.html", &["--no-source"]);
     scratch.sh("sed -i 's/$/\\r/' shop.c").ok();
     export(&scratch, "crlf.html", &[]);
+    scratch.sh("mkdir 'new place' && cp shop.c 'new place'").ok();
     scratch.sh("sed -i '1i /* moved */' shop.c").ok();
     export(&scratch, "changed.html", &[]);
+    export(&scratch, "moved.html", &["--source-dir", "new place"]);
     node(&scratch, "browser/source.mjs", &[]);
 }
 

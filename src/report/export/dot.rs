@@ -1,13 +1,10 @@
 //! The call graph in Graphviz's language.
 
-use super::drawing::Drawing;
+use super::drawing::{Drawing, is_in_cycle};
 use super::{ESTIMATE_NOTE, titles};
 use crate::analysis::summary::{Arc, Summary};
 use crate::profile::{FunctionId, Profile};
 use crate::report::{names, units};
-
-/// How many functions are drawn unless more or fewer are asked for.
-pub const USUAL_FUNCTIONS: usize = 60;
 
 const NAME_COLUMNS: usize = 60;
 const TITLE_COLUMNS: usize = 120;
@@ -73,8 +70,7 @@ fn edge(profile: &Profile, summary: &Summary, arc: &Arc) -> String {
         [(arc.total.seconds > 0.0).then_some(time), arc.calls.map(|calls| units::counted(calls, "call"))];
     let lines: Vec<String> = lines.into_iter().flatten().collect();
     let width = 1.0 + 3.0 * (arc.total.percent / 100.0).sqrt();
-    let cycle = summary[arc.caller].cycle;
-    let in_cycle = cycle.is_some() && cycle == summary[arc.callee].cycle;
+    let in_cycle = is_in_cycle(summary, arc);
     let colour = if in_cycle { format!(", color=\"{CYCLE_COLOUR}\"") } else { String::new() };
     format!(
         "  f{} -> f{} [label={}, penwidth={width:.2}{colour}];\n",

@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{Arc, Summary};
 use crate::profile::FunctionId;
 
 /// More arcs than this for each function make a drawing unreadable, and slow to lay out.
 const ARCS_PER_FUNCTION: usize = 2;
+/// Where functions are left out, so are arcs with a smaller share, but for those of a cycle.
+const LEAST_ARC_PERCENT: f64 = 0.5;
 /// How far up a function's callers are followed in search of one that is drawn.
 const LONGEST_DETOUR: usize = 10_000;
 
@@ -37,6 +39,7 @@ impl Drawing {
             let ancestor = drawn_ancestor(summary, callee, &drawn).filter(|&caller| !is_direct(caller));
             detours.extend(ancestor.map(|caller| (caller, callee)));
         }
+        spare.retain(|&arc| functions.len() == ranked.len() || matters(summary, &summary.arcs[arc]));
         spare.sort_by(|&a, &b| {
             let (a, b) = (&summary.arcs[a], &summary.arcs[b]);
             b.total.seconds.total_cmp(&a.total.seconds).then(b.calls.cmp(&a.calls))
@@ -45,6 +48,14 @@ impl Drawing {
         arcs.extend(spare);
         Self { functions, arcs, detours }
     }
+}
+
+fn matters(summary: &Summary, arc: &Arc) -> bool {
+    arc.total.percent >= LEAST_ARC_PERCENT || is_in_cycle(summary, arc)
+}
+
+pub fn is_in_cycle(summary: &Summary, arc: &Arc) -> bool {
+    summary[arc.caller].cycle.is_some_and(|cycle| summary[arc.callee].cycle == Some(cycle))
 }
 
 /// Takes in turn by self time and by total time: the first alone would give only leaves, and the

@@ -14,6 +14,8 @@ pub mod pprof;
 pub mod speedscope;
 mod stacks;
 pub mod svg;
+#[cfg(test)]
+mod tests;
 pub mod titles;
 
 const CREATOR: &str = concat!("arcprof ", env!("CARGO_PKG_VERSION"));

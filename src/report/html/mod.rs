@@ -4,6 +4,7 @@
 //! All figures are computed here, by the analyses behind the other reports. The script only adds up
 //! the frames of flame graphs.
 
+mod comparison;
 mod document;
 mod facts;
 mod page;
@@ -14,6 +15,7 @@ mod source;
 
 use rustc_hash::FxHashMap;
 
+pub use comparison::render as comparison;
 use document::Document;
 use page::{Kind, Page, ScopeEntry};
 use scope::Scope;

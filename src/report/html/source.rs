@@ -11,8 +11,8 @@ use crate::profile::{FileId, FunctionId, Profile, SourceFile};
 use crate::report::names;
 use crate::symbols::checksum;
 
-/// Gives a source file's contents, if it can be read.
-pub type Reader<'a> = &'a dyn Fn(&SourceFile) -> Option<Vec<u8>>;
+/// Gives the contents of each file that could be this one.
+pub type Reader<'a> = &'a dyn Fn(&SourceFile) -> Vec<Vec<u8>>;
 
 /// The text of the functions with the most time, up to this much, goes into a page.
 const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -71,11 +71,13 @@ pub fn excerpts(profile: &Profile, summary: &Summary, lines: &[Line], read: Read
 /// and a profile from elsewhere could name any file of this machine.
 fn load(file: &SourceFile, read: Reader) -> Loaded {
     let expected = file.checksum.ok_or("This file could not be read when the profile was made.")?;
-    let bytes = read(file).ok_or("This file could not be read when the page was made.")?;
-    if checksum(&bytes) != expected {
-        return Err("This file has changed since the recording, so its text is left out.");
-    }
-    Ok(String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect())
+    let copies = read(file);
+    let bytes = copies.iter().find(|copy| checksum(copy) == expected).ok_or(if copies.is_empty() {
+        "This file could not be read. If it has moved, make the page with --source-dir."
+    } else {
+        "This file has changed since the recording, so its text is left out."
+    })?;
+    Ok(String::from_utf8_lossy(bytes).lines().map(str::to_owned).collect())
 }
 
 impl Sources {

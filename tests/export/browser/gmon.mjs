@@ -7,7 +7,7 @@ const report = readJson("out.json");
 await inBrowser(async (tab) => {
   await tab.open("out.html");
   assert(report.diagnostics.length > 0);
-  const findings = report.diagnostics.map(({ code, message }) => code + message);
+  const findings = report.diagnostics.map(({ code, message }) => code + message.replaceAll("`", ""));
   assert.deepEqual(await tab.texts(".findings li"), findings);
 
   await tab.view("Functions");

@@ -8,13 +8,13 @@ function holdsSource(file) {
   return blocks.some(([, data]) => gunzipSync(Buffer.from(data, "base64")).includes("the hot line"));
 }
 
-const files = ["out.html", "crlf.html", "bare.html", "changed.html"];
-assert.deepEqual(files.map(holdsSource), [true, true, false, false]);
+const files = ["out.html", "crlf.html", "moved.html", "bare.html", "changed.html"];
+assert.deepEqual(files.map(holdsSource), [true, true, true, false, false]);
 
 await inBrowser(async (tab) => {
   for (const file of ["out.html", "crlf.html"]) {
     await tab.open(file, "#view=function");
-    const code = ["void price(void) {", "    BURN_MS(changed ? 45 : 15); /* the hot line */", "}"];
+    const code = ["void price(void) {", "    BURN(changed ? 45 : 15); /* the hot line */", "}"];
     assert.deepEqual(await tab.texts(".source .code"), code);
     assert.match((await tab.texts('tr[data-line="13"] td'))[0], /^\d+ ms$/);
   }

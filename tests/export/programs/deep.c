@@ -3,7 +3,7 @@
 
 void pong(int left);
 
-void bottom(void) { BURN_MS(100); }
+void bottom(void) { BURN(100); }
 
 void ping(int left) {
     if (left > 0) pong(left - 1);

@@ -4,11 +4,11 @@
 
 #include "burn.h"
 
-void first(void) { BURN_MS(40); /* </script><img src=x onerror=alert(1)><!-- */ }
-void second(void) { BURN_MS(40); }
-void third(void) { BURN_MS(40); }
-void fourth(void) { BURN_MS(40); }
-void fifth(void) { BURN_MS(40); }
+void first(void) { BURN(40); /* </script><img src=x onerror=alert(1)><!-- */ }
+void second(void) { BURN(40); }
+void third(void) { BURN(40); }
+void fourth(void) { BURN(40); }
+void fifth(void) { BURN(40); }
 
 void *work(void *unused) {
     pthread_setname_np(pthread_self(), "</script>\"\n\033[m");

@@ -10,17 +10,17 @@
 static int changed;
 
 void price(void) {
-    BURN_MS(changed ? 45 : 15); /* the hot line */
+    BURN(changed ? 45 : 15); /* the hot line */
 }
 
-void wrap(void) { BURN_MS(20); }
+void wrap(void) { BURN(20); }
 
-void ribbon(void) { BURN_MS(20); }
+void ribbon(void) { BURN(20); }
 
 void haggle(int rounds);
 
 void offer(int rounds) {
-    BURN_MS(5);
+    BURN(5);
     if (rounds > 0) haggle(rounds - 1);
 }
 
@@ -31,11 +31,11 @@ void haggle(int rounds) {
 
 void count_down(int left) {
     if (left > 0) count_down(left - 1);
-    else BURN_MS(40);
+    else BURN(40);
 }
 
 int by_weight(const void *a, const void *b) {
-    BURN_MS(20);
+    BURN(20);
     return *(const int *)a - *(const int *)b;
 }
 
