@@ -1,0 +1,73 @@
+//! Compiles `runtime/` for the target, as a library to preload and as an archive to link.
+//!
+//! The runtime is no Cargo package, because `cargo package` would leave it out.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=runtime");
+    println!("cargo::rerun-if-env-changed=AR");
+    println!("cargo::rustc-check-cfg=cfg(can_record)");
+    let target = ["OS", "ENV", "ARCH", "POINTER_WIDTH", "ENDIAN"]
+        .map(|part| setting(&format!("CARGO_CFG_TARGET_{part}")));
+    if !matches!(
+        target.each_ref().map(String::as_str),
+        ["linux", "gnu", "x86_64" | "aarch64", "64", "little"]
+    ) {
+        return;
+    }
+    println!("cargo::rustc-cfg=can_record");
+
+    let out = setting("OUT_DIR");
+    let out = Path::new(&out);
+    run(rustc()
+        .args([
+            "--crate-type=cdylib",
+            "-Cstrip=debuginfo",
+            "-Clink-arg=-Wl,-z,now,-z,initfirst,-Bsymbolic",
+            "-o",
+        ])
+        .arg(out.join("runtime.so")));
+    let object = out.join("arcprof_runtime.o");
+    // Only when it also links does rustc merge the core library into the one object.
+    run(rustc()
+        .args(["--crate-type=staticlib", "--cfg=static_link", "--emit=obj,link", "--out-dir"])
+        .arg(out));
+    let archiver = env::var_os("AR").unwrap_or("ar".into());
+    run(Command::new(archiver).arg("crsD").arg(out.join("runtime.a")).arg(&object));
+}
+
+fn setting(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("Cargo did not set {name}"))
+}
+
+/// Ignores RUSTFLAGS and the profile on purpose: the hooks rely on optimised code with no panics,
+/// no instrumentation, and no wider vector registers than the ones that they save.
+fn rustc() -> Command {
+    let mut command = Command::new(setting("RUSTC"));
+    command.args([
+        "runtime/lib.rs",
+        "--crate-name=arcprof_runtime",
+        "--edition=2024",
+        "--target",
+        &setting("TARGET"),
+    ]);
+    command.args([
+        "-Copt-level=2",
+        "-Cpanic=abort",
+        "-Clto=fat",
+        "-Ccodegen-units=1",
+        "-Cforce-unwind-tables=yes",
+    ]);
+    if let Ok(linker) = env::var("RUSTC_LINKER") {
+        command.arg(format!("-Clinker={linker}"));
+    }
+    command
+}
+
+fn run(command: &mut Command) {
+    let status = command.status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(status.success(), "{command:?} failed");
+}

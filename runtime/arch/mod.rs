@@ -1,0 +1,7 @@
+//! Everything that depends on the processor, and the only assembly.
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
+mod native;
+
+pub use native::*;

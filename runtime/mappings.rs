@@ -1,0 +1,212 @@
+//! Telling the recorder which file an address belongs to, while that is still true.
+//!
+//! The loader's own lists need a lock, so this reads the kernel's, whenever an address turns up
+//! outside the code that it knows. A program that crashes just after `dlopen` thus loses no names.
+
+use core::ffi::CStr;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+
+use crate::protocol::{Mapping, MapsLine, kind};
+use crate::ring::Record;
+use crate::sys::{self, File, SignalsBlocked};
+use crate::thread::Thread;
+
+/// Goes up whenever code may have been unloaded.
+static EPOCH: AtomicU64 = AtomicU64::new(1);
+/// The number of threads inside `dlclose`.
+static UNLOADING: AtomicUsize = AtomicUsize::new(0);
+/// Whether a stack was copied since the last scan. Its callers may be in code not yet announced.
+static SAMPLED: AtomicBool = AtomicBool::new(false);
+
+struct Known {
+    start: AtomicU64,
+    end: AtomicU64,
+    id: AtomicU64,
+}
+
+/// The code found by the last scan. No one waits for it: a reader that meets a writer
+/// scans for itself.
+struct Cache {
+    /// Odd during a write.
+    version: AtomicU64,
+    epoch: AtomicU64,
+    count: AtomicUsize,
+    ranges: [Known; 2048],
+}
+
+static CACHE: Cache = Cache {
+    version: AtomicU64::new(0),
+    epoch: AtomicU64::new(0),
+    count: AtomicUsize::new(0),
+    ranges: [const { Known { start: AtomicU64::new(0), end: AtomicU64::new(0), id: AtomicU64::new(0) } }; _],
+};
+
+pub struct Identity {
+    /// Of the mapping; 0 if none could be found.
+    pub id: u64,
+    pub epoch: u64,
+}
+
+/// Finds the mapping that holds `address`, and makes sure that the recorder has been told of it.
+pub fn identify(thread: &Thread, address: u64, signals: &SignalsBlocked) -> Identity {
+    let epoch = EPOCH.load(SeqCst);
+    Identity { id: CACHE.find(address, epoch).unwrap_or_else(|| scan(thread, address, epoch, signals)), epoch }
+}
+
+pub fn note_sample() {
+    SAMPLED.store(true, Relaxed);
+}
+
+/// For the last moment at which the present mappings can be seen.
+pub fn announce_if_sampled(thread: &Thread, signals: &SignalsBlocked) {
+    if SAMPLED.load(Relaxed) {
+        scan(thread, 0, EPOCH.load(SeqCst), signals);
+    }
+}
+
+pub fn forget_after_fork() {
+    CACHE.version.store(0, Relaxed);
+    CACHE.count.store(0, Relaxed);
+    SAMPLED.store(false, Relaxed);
+}
+
+/// Runs `unload`, after which other code may take the same addresses.
+#[cfg(not(static_link))]
+pub fn unloading<T>(unload: impl FnOnce() -> T) -> T {
+    UNLOADING.fetch_add(1, SeqCst);
+    let result = unload();
+    begin_epoch();
+    UNLOADING.fetch_sub(1, SeqCst);
+    result
+}
+
+/// A library has run its destructors. If it is being unloaded, the loader still holds its lock, so
+/// an epoch that begins now begins before any other thread can load something in its place.
+#[cfg(not(static_link))]
+pub fn library_finalized() {
+    if UNLOADING.load(SeqCst) != 0 {
+        begin_epoch();
+    }
+}
+
+#[cfg(not(static_link))]
+fn begin_epoch() {
+    EPOCH.fetch_add(1, SeqCst);
+    crate::arcs::change_keys();
+    if let Some(session) = crate::session::get() {
+        session.header.unloadings.fetch_add(1, Release);
+    }
+}
+
+/// Announces all the code in the process. Returns the id of the mapping that holds `wanted`, or 0.
+#[inline(never)]
+fn scan(thread: &Thread, wanted: u64, epoch: u64, _: &SignalsBlocked) -> u64 {
+    // `self` would be empty once the main thread has ended.
+    let Some(file) = File::open(c"/proc/thread-self/maps", File::READ) else { return 0 };
+    SAMPLED.store(false, Relaxed);
+    // During an unloading, only code that is seen to run is sure to stay.
+    let cache_all = UNLOADING.load(SeqCst) == 0;
+    let writer = CACHE.try_write(epoch, cache_all);
+    let mut found = 0;
+    // SAFETY: signals are blocked, and this function does not call itself.
+    for_each_line(&file, unsafe { &mut *thread.scratch() }, |line| {
+        let Some(mapping) = announce(thread, line, epoch) else { return };
+        let is_wanted = (mapping.start..mapping.end).contains(&wanted);
+        if is_wanted {
+            found = mapping.id;
+        }
+        if let Some(writer) = writer.as_ref().filter(|_| cache_all || is_wanted) {
+            writer.add(&mapping, is_wanted);
+        }
+    });
+    found
+}
+
+/// Sends the recorder the mapping on a line of `maps`, if it holds code.
+fn announce(thread: &Thread, text: &CStr, epoch: u64) -> Option<Mapping> {
+    let line = MapsLine::parse(text.to_bytes()).filter(|line| line.executable)?;
+    let path = CStr::from_bytes_until_nul(text.to_bytes_with_nul().get(text.count_bytes() - line.path.len()..)?).ok()?;
+    let file = line.path.starts_with(b"/").then(|| sys::status(path)).flatten().unwrap_or_default();
+    let numbers = [line.start, line.end, line.offset, file.inode, file.modified_ns];
+    let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0xff51_afd7_ed55_8ccd).rotate_left(29);
+    let mapping = Mapping {
+        id: line.path.iter().map(|&byte| byte.into()).fold(numbers.into_iter().fold(0, mix), mix) | 1,
+        epoch,
+        start: line.start,
+        end: line.end,
+        offset: line.offset,
+        inode: file.inode,
+        modified_ns: file.modified_ns,
+    };
+    let mut record = Record::begin(thread, kind::MAPPING, &mapping, line.path.len())?;
+    record.push_bytes(line.path);
+    record.finish();
+    Some(mapping)
+}
+
+/// Stops early at a line that is longer than the buffer.
+fn for_each_line(file: &File, buffer: &mut [u8], mut visit: impl FnMut(&CStr)) -> Option<()> {
+    let (mut offset, mut kept) = (0, 0);
+    loop {
+        let read = file.read_at(buffer.get_mut(kept..)?, offset);
+        if read == 0 {
+            return Some(());
+        }
+        offset += read;
+        let (filled, mut start) = (kept + read, 0);
+        while let Some(length) = buffer.get(start..filled)?.iter().position(|&byte| byte == b'\n') {
+            *buffer.get_mut(start + length)? = 0;
+            visit(CStr::from_bytes_until_nul(buffer.get(start..)?).ok()?);
+            start += length + 1;
+        }
+        kept = filled - start;
+        for index in 0..kept {
+            *buffer.get_mut(index)? = *buffer.get(start + index)?;
+        }
+    }
+}
+
+impl Cache {
+    fn find(&self, address: u64, epoch: u64) -> Option<u64> {
+        let version = self.version.load(Acquire);
+        let ranges = self.ranges.get(..self.count.load(Relaxed))?;
+        let range = ranges.iter().find(|range| (range.start.load(Relaxed)..range.end.load(Relaxed)).contains(&address))?;
+        let (id, cached_epoch) = (range.id.load(Relaxed), self.epoch.load(Relaxed));
+        fence(Acquire);
+        (version.is_multiple_of(2) && self.version.load(Relaxed) == version && cached_epoch == epoch).then_some(id)
+    }
+
+    fn try_write(&self, epoch: u64, from_scratch: bool) -> Option<CacheWriter<'_>> {
+        if !self.version.fetch_or(1, AcqRel).is_multiple_of(2) {
+            return None;
+        }
+        fence(Release);
+        if self.epoch.swap(epoch, Relaxed) != epoch || from_scratch {
+            self.count.store(0, Relaxed);
+        }
+        Some(CacheWriter(self))
+    }
+}
+
+struct CacheWriter<'a>(&'a Cache);
+
+impl CacheWriter<'_> {
+    /// In a full cache, a mapping that is `needed` takes the last place.
+    fn add(&self, mapping: &Mapping, needed: bool) {
+        let count = self.0.count.load(Relaxed);
+        let index = if needed { count.min(self.0.ranges.len() - 1) } else { count };
+        if let Some(range) = self.0.ranges.get(index) {
+            range.start.store(mapping.start, Relaxed);
+            range.end.store(mapping.end, Relaxed);
+            range.id.store(mapping.id, Relaxed);
+            self.0.count.store(index + 1, Relaxed);
+        }
+    }
+}
+
+impl Drop for CacheWriter<'_> {
+    fn drop(&mut self) {
+        self.0.version.fetch_add(1, Release);
+    }
+}

@@ -1,0 +1,148 @@
+//! The signal handler: decides what an interruption stands for, and sends the stack.
+
+use core::cell::Cell;
+use core::ffi::c_int;
+use core::sync::atomic::Ordering::Relaxed;
+
+use crate::protocol::{Gap, Sample, Slot, flag, kind, source};
+use crate::ring::Record;
+use crate::session::{self, Session};
+use crate::sys::{self, Clock, KernelAction, SignalsBlocked};
+use crate::thread::{self, Thread};
+use crate::{arch, mappings, process, stack, timer, wrap};
+
+/// The start of a `siginfo_t`.
+#[repr(C)]
+pub struct SignalInfo {
+    _number_and_errno: [c_int; 2],
+    code: c_int,
+    _timer_and_overrun: usize,
+    value: usize,
+}
+
+pub fn install_handler() {
+    let action = KernelAction {
+        handler: on_signal as *const () as usize,
+        flags: sys::WITH_INFO | sys::ON_ALTERNATE_STACK | sys::RESTART | sys::WITH_RESTORER,
+        restorer: arch::return_from_signal as *const () as usize,
+        mask: u64::MAX,
+    };
+    // SAFETY: the handler takes the three arguments that `WITH_INFO` gives.
+    wrap::actions::inherit(&unsafe { sys::set_sampling_action(&action) });
+}
+
+extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
+    const FROM_TIMER: c_int = -2;
+    const FROM_FILE: c_int = 1;
+    let source = match info.code {
+        FROM_TIMER if info.value == timer::COOKIE => source::TICK,
+        FROM_FILE => source::PERF,
+        _ => return wrap::actions::deliver_to_program(info, context),
+    };
+    let (Some(session), Some(thread)) = (session::get(), thread::current()) else { return };
+    let Some(slot) = thread.claim().filter(|_| thread.timers.is_running()).map(|claim| claim.slot) else { return };
+    if !session.is_recording() {
+        return thread.timers.stop();
+    }
+    let weight_ns = if source == source::PERF { session.period_ns } else { weigh_tick(thread, session, slot) };
+    if weight_ns == 0 {
+        return;
+    }
+    if process::is_paused() {
+        return send_gap(thread, source, weight_ns);
+    }
+    let registers = context.registers();
+    let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
+    mappings::note_sample();
+    if stack::send(thread, Sample { source, weight_ns, epoch, ..registers }).is_none() {
+        slot.lost_samples.fetch_add(1, Relaxed);
+        send_gap(thread, source, weight_ns);
+    }
+}
+
+/// The time that a signal from the tick timer stands for; 0 if it is to be skipped.
+fn weigh_tick(thread: &Thread, session: &Session, slot: &Slot) -> u64 {
+    let accounts = &thread.accounts;
+    accounts.publish(slot);
+    let (user, kernel) = accounts.new_ticks(session);
+    // The ticks of a long system call all arrive as one signal, at the right stack. Several ticks
+    // of user time mean that the signal was blocked, and who spent them is unknown.
+    if user > MAX_LATE_TICKS {
+        send_gap(thread, source::TICK, (user - 1) * session.tick_ns);
+    }
+    let ticks = if thread.timers.has_perf() { kernel } else { kernel + u64::from(user > 0 || kernel == 0) };
+    if session.period_ns <= session.tick_ns {
+        return ticks * session.tick_ns;
+    }
+    let credit = accounts.credit_ns.get() + ticks * session.tick_ns;
+    let remainder = credit.checked_rem(session.period_ns).unwrap_or(0);
+    accounts.credit_ns.set(remainder);
+    credit - remainder
+}
+
+/// A kernel that accounts time exactly, not by the tick, can seem this many ticks ahead.
+const MAX_LATE_TICKS: u64 = 2;
+
+fn send_gap(thread: &Thread, source: u64, weight_ns: u64) {
+    let gap = Gap { source, weight_ns, paused: process::is_paused().into() };
+    if let Some(record) = Record::begin(thread, kind::GAP, &gap, 0) {
+        record.finish();
+    }
+}
+
+/// Leaves the thread's last clock readings in its slot. Signals must be blocked.
+pub fn close_accounts(thread: &Thread) {
+    let (Some(session), Some(claim)) = (session::get(), thread.claim()) else { return };
+    let (user, _) = thread.accounts.new_ticks(session);
+    if user > MAX_LATE_TICKS {
+        send_gap(thread, source::TICK, user * session.tick_ns);
+    }
+    thread.accounts.publish(claim.slot);
+    claim.slot.ended_ns.store(sys::now_ns(Clock::Monotonic), Relaxed);
+    claim.slot.flags.fetch_or(flag::FINAL_CLOCK, Relaxed);
+}
+
+pub fn reopen_accounts(slot: &Slot) {
+    slot.flags.fetch_and(!flag::FINAL_CLOCK, Relaxed);
+    slot.ended_ns.store(0, Relaxed);
+}
+
+/// A thread's clocks as last read.
+pub struct Accounts {
+    start_cpu_ns: Cell<u64>,
+    user_ns: Cell<u64>,
+    kernel_ns: Cell<u64>,
+    /// Time towards the next sample, at rates below the tick.
+    credit_ns: Cell<u64>,
+}
+
+impl Accounts {
+    pub fn open(&self, session: &Session, slot: &Slot) {
+        self.start_cpu_ns.set(sys::now_ns(Clock::ThreadCpu));
+        self.new_ticks(session);
+        // A head start that varies gives threads shorter than the period their share of samples.
+        let scattered = sys::now_ns(Clock::Monotonic).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 16;
+        self.credit_ns.set(scattered.checked_rem(session.period_ns).unwrap_or(0));
+        publish_name(slot);
+    }
+
+    fn publish(&self, slot: &Slot) {
+        slot.cpu_ns.store(sys::now_ns(Clock::ThreadCpu).saturating_sub(self.start_cpu_ns.get()), Relaxed);
+        reopen_accounts(slot);
+        publish_name(slot);
+    }
+
+    /// The ticks that found the thread in user code and in the kernel since the last call.
+    fn new_ticks(&self, session: &Session) -> (u64, u64) {
+        let user = sys::now_ns(Clock::ThreadUserTicks);
+        let kernel = sys::now_ns(Clock::ThreadTicks).saturating_sub(user);
+        let ticks = |last: &Cell<u64>, now: u64| {
+            (now.saturating_sub(last.replace(now)) + session.tick_ns / 2).checked_div(session.tick_ns).unwrap_or(0)
+        };
+        (ticks(&self.user_ns, user), ticks(&self.kernel_ns, kernel))
+    }
+}
+
+fn publish_name(slot: &Slot) {
+    slot.name.iter().zip(sys::thread_name()).for_each(|(to, word)| to.store(word, Relaxed));
+}

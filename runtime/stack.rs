@@ -1,0 +1,130 @@
+//! Copying the stack of an interrupted thread without ever faulting.
+
+use core::cell::Cell;
+
+use crate::arch::RED_ZONE;
+use crate::protocol::{MAX_STACK_BYTES, PARTIAL_STACK_BYTES, Sample, Segment, kind};
+use crate::ring::Record;
+use crate::sys::{self, File, PAGE, SignalStack};
+use crate::thread::{SCRATCH_BYTES, Thread};
+
+/// Where a thread's stacks are.
+pub struct Stacks {
+    /// Of the thread's own stack; 0 if unknown.
+    top: Cell<usize>,
+    /// At least the size of that stack.
+    limit: Cell<usize>,
+    /// From here to the top, every page is known to be readable.
+    verified: Cell<usize>,
+    /// The alternate stack that the program believes is installed; empty for none.
+    pub alternate: Cell<SignalStack>,
+    /// The stack pointer that the outermost handler on an alternate stack interrupted.
+    pub interrupted: Cell<usize>,
+}
+
+/// A range of addresses to copy.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: usize,
+    bytes: usize,
+    /// Whether it is known to be readable. Other spans are read by the kernel.
+    is_safe: bool,
+}
+
+impl Stacks {
+    pub fn set_own(&self, top: usize, limit: usize) {
+        // With no limit, nothing else is mapped within this distance of the main stack.
+        const FARTHEST: usize = 1 << 36;
+        self.top.set(top & !7);
+        self.verified.set(top & !7);
+        self.limit.set(limit.min(FARTHEST));
+    }
+
+    pub fn top(&self) -> usize {
+        self.top.get()
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.get()
+    }
+
+    /// How far below the top `sp` is, if it can be on the thread's own stack.
+    fn depth(&self, sp: usize) -> Option<usize> {
+        self.top().checked_sub(sp).filter(|&depth| depth <= self.limit.get())
+    }
+
+    fn is_readable_from(&self, start: usize) -> bool {
+        let page = start & !(PAGE - 1);
+        let mut unverified = (page..self.verified.get()).step_by(PAGE);
+        let readable = unverified.all(sys::is_readable);
+        if readable {
+            self.verified.set(self.verified.get().min(page));
+        }
+        readable
+    }
+
+    /// What to copy of the stack that `sp` is on, and whether it is a foreign one.
+    fn spans(&self, sp: usize) -> ([Span; 2], bool) {
+        // An epilogue's unwind rules can point at registers that it has already popped.
+        let with_red_zone = sp.saturating_sub(RED_ZONE);
+        let start = if with_red_zone >= self.verified.get() || sys::is_readable(with_red_zone) { with_red_zone } else { sp };
+        let part = |start| Span { start, bytes: PARTIAL_STACK_BYTES, is_safe: false };
+        match self.depth(sp) {
+            Some(depth) if depth <= MAX_STACK_BYTES && self.is_readable_from(start) => {
+                ([Span { start, bytes: self.top() - start, is_safe: true }, Span::default()], false)
+            }
+            // Both ends of it are enough when one huge frame makes it so deep.
+            Some(depth) if depth > MAX_STACK_BYTES => ([part(start), part(self.top() - PARTIAL_STACK_BYTES)], false),
+            _ => ([part(start), Span::default()], true),
+        }
+    }
+}
+
+/// Sends the recorder a sample with the stack that its `sp` is on.
+pub fn send(thread: &Thread, mut sample: Sample) -> Option<()> {
+    let stacks = &thread.stacks;
+    let mut sp = sample.sp as usize & !7;
+    let mut handler = Span::default();
+    if let Some(stack) = [stacks.alternate.get(), thread.signal_stack()].into_iter().find(|stack| stack.holds(sp)) {
+        let start = sp.saturating_sub(RED_ZONE).max(stack.low.next_multiple_of(8));
+        handler = Span { start, bytes: stack.top().saturating_sub(start).min(MAX_STACK_BYTES) & !7, is_safe: false };
+        sp = stacks.interrupted.get() & !7;
+    }
+    let ([inner, outer], is_foreign) = stacks.spans(sp);
+    sample.foreign_stack = is_foreign.into();
+
+    let spans = [handler, inner, outer];
+    let room = spans.iter().map(|span| span.bytes + span.bytes.div_ceil(SCRATCH_BYTES) * size_of::<Segment>()).sum();
+    let mut record = Record::begin(thread, kind::SAMPLE, &sample, room)?;
+    for span in spans.into_iter().filter(|span| span.bytes != 0) {
+        if span.is_safe {
+            record.push(&Segment { address: span.start as u64, bytes: span.bytes as u64 });
+            // SAFETY: its pages were probed, and a running thread's stack is not unmapped.
+            unsafe { record.push_memory(span.start as *const u8, span.bytes) };
+        } else {
+            copy_through_kernel(thread, span, &mut record);
+        }
+    }
+    record.finish();
+    Some(())
+}
+
+/// What lies beyond a coroutine's stack is not ours, and another thread can unmap it between a
+/// probe and a copy. A read from `mem` merely comes up short.
+fn copy_through_kernel(thread: &Thread, span: Span, record: &mut Record) -> Option<()> {
+    let memory = File::open(c"/proc/thread-self/mem", File::READ)?;
+    // SAFETY: signals are blocked, and nothing that this calls uses the buffer.
+    let buffer = unsafe { &mut *thread.scratch() };
+    let (mut address, end) = (span.start, span.start.checked_add(span.bytes)?);
+    // `mem` reads through guard pages, which would waste time and memory.
+    while address < end && sys::is_readable(address) {
+        let bytes = memory.read_at(buffer.get_mut(..SCRATCH_BYTES.min(end - address))?, address);
+        record.push(&Segment { address: address as u64, bytes: bytes as u64 });
+        record.push_bytes(buffer.get(..bytes)?);
+        if bytes < SCRATCH_BYTES {
+            break;
+        }
+        address += bytes;
+    }
+    Some(())
+}

@@ -1,0 +1,86 @@
+//! Sharing a thread's one alternate stack with the program.
+//!
+//! The kernel always has ours, so a sample needs no room on any stack of the program's. When a
+//! signal arrives for a handler that wants the program's alternate stack, its frame is moved there,
+//! as if the kernel had built it there, and ours is free again for samples of that handler.
+
+use core::ffi::c_int;
+
+use super::{actions, fail};
+use crate::sys::{Errno, SignalStack, SignalsBlocked};
+use crate::thread::{self, Thread};
+use crate::{arch, process};
+
+const IN_USE: i32 = 1;
+const DISABLED: i32 = 2;
+const AUTO_DISARM: i32 = 1 << 31;
+
+wrappers! {
+    fn sigaltstack(new: *const SignalStack, old: *mut SignalStack) -> c_int {
+        let Some(thread) = thread::current() else { return real::sigaltstack(new, old) };
+        let mut before = thread.stacks.alternate.get();
+        let in_use = before.holds((&raw const before).addr());
+        if let Some(Err(error)) = new.as_ref().map(|new| install(thread, *new, in_use)) {
+            return fail(error);
+        }
+        before.flags |= if before.bytes == 0 { DISABLED } else if in_use { IN_USE } else { 0 };
+        if !old.is_null() {
+            old.write(before);
+        }
+        0
+    }
+}
+
+/// Checks the request as the kernel would.
+fn install(thread: &Thread, new: SignalStack, in_use: bool) -> Result<(), Errno> {
+    let stack = match new.flags & !AUTO_DISARM {
+        _ if in_use => return Err(Errno::PERM),
+        DISABLED => SignalStack::default(),
+        0 | IN_USE if new.bytes < arch::MIN_SIGNAL_STACK_BYTES => return Err(Errno::NOMEM),
+        0 | IN_USE => SignalStack { flags: new.flags & AUTO_DISARM, ..new },
+        _ => return Err(Errno::INVAL),
+    };
+    if process::owns_its_memory() {
+        let _signals = SignalsBlocked::new();
+        thread.stacks.alternate.set(stack);
+    }
+    Ok(())
+}
+
+/// The program's handler, and how far its frame has moved.
+#[repr(C)]
+pub struct Placement(usize, usize);
+
+/// Called by `arch::enter_program_handler`. `frame` is where the kernel's frame starts, or 0.
+pub extern "C" fn place_handler(signal: c_int, _info: usize, context: *const arch::Context, frame: usize) -> Placement {
+    let distance = thread::current().and_then(|thread| move_frame(thread, context, frame));
+    Placement(actions::program_handler(signal), distance.unwrap_or(0))
+}
+
+fn move_frame(thread: &Thread, context: *const arch::Context, frame: usize) -> Option<usize> {
+    /// What the saved vector registers need.
+    const ALIGNMENT: usize = 64;
+    let (ours, theirs) = (thread.signal_stack(), thread.stacks.alternate.get());
+    // SAFETY: a frame on our stack is the kernel's, and holds the context.
+    let interrupted = ours.holds(frame).then(|| unsafe { (*context).registers().sp as usize })?;
+    if ours.holds(interrupted) {
+        return None;
+    }
+    let top = if theirs.holds(interrupted) {
+        interrupted - arch::RED_ZONE
+    } else {
+        thread.stacks.interrupted.set(interrupted);
+        theirs.top()
+    };
+    let distance = (top & !(ALIGNMENT - 1)).wrapping_sub(ours.top());
+    let moved = frame.wrapping_add(distance);
+    if !theirs.holds(moved) {
+        return None;
+    }
+    // SAFETY: the program gave this memory for signal frames, and no live handler uses this part.
+    unsafe {
+        (moved as *mut u8).copy_from_nonoverlapping(frame as *const u8, ours.top() - frame);
+        (*(context.addr().wrapping_add(distance) as *mut arch::Context)).moved_by(distance);
+    }
+    Some(distance)
+}

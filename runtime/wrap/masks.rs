@@ -1,0 +1,70 @@
+//! Keeping the sampling signal deliverable in threads that block or wait for every signal.
+
+use core::ffi::c_int;
+
+use super::SignalSet;
+use crate::sys::{BLOCK, SET_MASK, SIGNAL_BIT, UNBLOCK};
+use crate::{process, session, thread};
+
+wrappers! {
+    fn sigprocmask(how: c_int, set: *const SignalSet, old: *mut SignalSet) -> c_int {
+        change_mask(how, set, old, |set| real::sigprocmask(how, set, old))
+    }
+
+    fn pthread_sigmask(how: c_int, set: *const SignalSet, old: *mut SignalSet) -> c_int {
+        change_mask(how, set, old, |set| real::pthread_sigmask(how, set, old))
+    }
+
+    fn sigwait(set: *const SignalSet, signal: usize) -> c_int {
+        without_ours(set, |set| real::sigwait(set, signal))
+    }
+
+    fn sigwaitinfo(set: *const SignalSet, info: usize) -> c_int {
+        without_ours(set, |set| real::sigwaitinfo(set, info))
+    }
+
+    fn sigtimedwait(set: *const SignalSet, info: usize, timeout: usize) -> c_int {
+        without_ours(set, |set| real::sigtimedwait(set, info, timeout))
+    }
+
+    fn signalfd(descriptor: c_int, set: *const SignalSet, flags: c_int) -> c_int {
+        without_ours(set, |set| real::signalfd(descriptor, set, flags))
+    }
+}
+
+/// Calls `real` with `set` less the sampling signal.
+///
+/// # Safety
+/// `set` must be null or valid.
+unsafe fn without_ours(set: *const SignalSet, real: impl FnOnce(*const SignalSet) -> c_int) -> c_int {
+    if set.is_null() || session::get().is_none() {
+        return real(set);
+    }
+    // SAFETY: the caller vouches for `set`.
+    real(&SignalSet::of(unsafe { (*set).first } & !SIGNAL_BIT))
+}
+
+/// The program reads back the mask that it set, though the sampling signal is never in it.
+///
+/// # Safety
+/// `set` and `old` must be null or valid.
+unsafe fn change_mask(how: c_int, set: *const SignalSet, old: *mut SignalSet, real: impl FnOnce(*const SignalSet) -> c_int) -> c_int {
+    let Some(thread) = thread::current() else { return real(set) };
+    let before = thread.hides_signal.get();
+    // SAFETY: the caller vouches for both; `set` is read before `old`, which may be the same.
+    unsafe {
+        let after = match (how, (!set.is_null()).then(|| (*set).first & SIGNAL_BIT != 0)) {
+            (BLOCK, Some(true)) | (SET_MASK, Some(true)) => true,
+            (UNBLOCK, Some(true)) | (SET_MASK, Some(false)) => false,
+            _ => before,
+        };
+        let result = if how == UNBLOCK { real(set) } else { without_ours(set, real) };
+        if result == 0 && before && !old.is_null() {
+            (*old).first |= SIGNAL_BIT;
+        }
+        if result == 0 && after != before && process::owns_its_memory() {
+            thread.hides_signal.set(after);
+        }
+        result
+    }
+}

@@ -1,0 +1,36 @@
+//! The C library's own profiling interface, which `-pg` programs call as they start and end.
+
+use core::ffi::c_int;
+use core::sync::atomic::AtomicUsize;
+
+use crate::process;
+
+/// Where our `__cyg_profile_func_enter` goes on to; 0 for nowhere.
+pub static NEXT_ENTER_HOOK: AtomicUsize = AtomicUsize::new(0);
+
+#[cfg(not(static_link))]
+pub fn find_next_hook() {
+    let next = super::Next::new("__cyg_profile_func_enter\0").get();
+    NEXT_ENTER_HOOK.store(next, core::sync::atomic::Ordering::Relaxed);
+}
+
+/// Doing nothing here keeps the C library from arming its timer.
+#[unsafe(no_mangle)]
+extern "C" fn __monstartup(_low: usize, _high: usize) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn monstartup(_low: usize, _high: usize) {}
+
+/// Doing nothing here keeps it from writing `gmon.out`.
+#[unsafe(no_mangle)]
+extern "C" fn _mcleanup() {}
+
+/// The C library's is in one object with its entry hook, which would clash with ours.
+#[cfg(static_link)]
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_exit(_function: usize, _site: usize) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn moncontrol(resume: c_int) {
+    process::set_paused(resume == 0);
+}

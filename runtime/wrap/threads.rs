@@ -1,0 +1,109 @@
+//! Being there when a thread starts and when it ends.
+
+use core::ffi::{c_int, c_uint};
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
+
+use crate::sys::SignalsBlocked;
+use crate::thread::{self, Thread};
+use crate::{arch, process, sampler};
+
+/// Room for a `pthread_attr_t`.
+type Attributes = [usize; 8];
+
+#[link(name = "c")]
+#[cfg_attr(not(static_link), link(name = "pthread"))]
+unsafe extern "C" {
+    fn pthread_key_create(key: *mut c_uint, destructor: extern "C" fn(usize)) -> c_int;
+    fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
+    fn pthread_attr_init(attributes: *mut Attributes) -> c_int;
+    fn pthread_attr_getstacksize(attributes: *const Attributes, bytes: *mut usize) -> c_int;
+}
+
+wrappers! {
+    fn pthread_create(handle: usize, attributes: *const Attributes, function: usize, argument: usize) -> c_int {
+        create(attributes, function, argument, |function, argument| real::pthread_create(handle, attributes, function, argument))
+    }
+
+    fn thrd_create(handle: usize, function: usize, argument: usize) -> c_int {
+        create(core::ptr::null(), function, argument, |function, argument| real::thrd_create(handle, function, argument))
+    }
+}
+
+/// Has `real`, which returns 0 on success, create a thread that starts in the runtime.
+///
+/// # Safety
+/// `attributes` must be null or valid.
+unsafe fn create(attributes: *const Attributes, function: usize, argument: usize, real: impl FnOnce(usize, usize) -> c_int) -> c_int {
+    process::catch_up();
+    let Some(thread) = process::recording().and_then(|_| thread::obtain()) else { return real(function, argument) };
+    let (mut defaults, mut stack_bytes) = (Attributes::default(), 0);
+    // SAFETY: the caller vouches for `attributes`; fresh ones own no memory, so need no destroying.
+    unsafe {
+        pthread_attr_init(&raw mut defaults);
+        pthread_attr_getstacksize(if attributes.is_null() { &raw const defaults } else { attributes }, &raw mut stack_bytes);
+    }
+    thread.stacks.set_own(0, stack_bytes);
+    thread.start.set((function, argument));
+    thread.hides_signal.set(thread::current().is_some_and(|creator| creator.hides_signal.get()));
+    let result = real(arch::enter_thread as *const () as usize, (&raw const *thread).addr());
+    if result != 0 {
+        thread.release();
+    }
+    result
+}
+
+/// The program's function and its argument.
+#[repr(C)]
+pub struct Start(usize, usize);
+
+/// Called by `arch::enter_thread` with the stack pointer that the thread's function will start with.
+pub extern "C" fn begin(prepared: &'static Thread, sp: usize) -> Start {
+    /// Covers the C library's frames. Its record of the thread, above them, is larger than this.
+    const OUTER_FRAMES_BYTES: usize = 1024;
+    let mut signals = SignalsBlocked::new();
+    let (function, argument) = prepared.start.get();
+    // An instrumented signal handler may have got here first, and had the thread adopted.
+    let thread = thread::current().unwrap_or(prepared);
+    thread.stacks.set_own(sp + OUTER_FRAMES_BYTES, prepared.stacks.limit());
+    if thread::current().is_some() {
+        prepared.release();
+    } else {
+        thread.begin(&mut signals);
+    }
+    watch_for_end(thread);
+    Start(function, argument)
+}
+
+/// The key whose destructor is `end`, plus one; 0 for none.
+static KEY: AtomicU32 = AtomicU32::new(0);
+
+/// Has `end` called however the calling thread ends, short of its process ending.
+pub fn watch_for_end(thread: &Thread) {
+    let mut key = 0;
+    // SAFETY: `end` is never unloaded. Two threads that race here make a key each, and both work.
+    if KEY.load(Relaxed) == 0 && unsafe { pthread_key_create(&raw mut key, end) } == 0 {
+        KEY.store(key + 1, Relaxed);
+    }
+    if !KEY.load(Relaxed).checked_sub(1).is_some_and(|key| call_end_in_round(key, 1)) {
+        thread.retire();
+    }
+}
+
+fn call_end_in_round(key: c_uint, round: usize) -> bool {
+    // SAFETY: the key exists.
+    unsafe { pthread_setspecific(key, round) == 0 }
+}
+
+extern "C" fn end(round: usize) {
+    // Our key is the oldest, so in the first round the program's destructors are still to come.
+    if round == 1 && call_end_in_round(KEY.load(Relaxed).wrapping_sub(1), 2) {
+        return;
+    }
+    let _signals = SignalsBlocked::new();
+    if let Some(thread) = thread::current() {
+        thread.timers.stop();
+        sampler::close_accounts(thread);
+        thread.retire();
+    }
+}
