@@ -5,9 +5,11 @@ mod compare;
 mod doctor;
 mod filters;
 mod generate;
+mod link_flags;
 mod merge;
 mod output;
 mod progress;
+mod record;
 mod report;
 mod views;
 
@@ -32,6 +34,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program, counting its calls and sampling its stacks
+    Record(record::Arguments),
     /// Show where the time went, or write the profile for another tool
     Report(report::Arguments),
     /// Show a function's source with time and calls in the margin
@@ -42,6 +46,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Sum runs, ranks or gmon files into one profile
     Merge(merge::Arguments),
+    /// Print the linker flags that build the runtime into a static program
+    LinkFlags(link_flags::Arguments),
     /// Print a script that completes arcprof's arguments in a shell
     Completions(generate::Completions),
     /// Print the manual page
@@ -51,6 +57,8 @@ enum Command {
 impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Record(arguments) => record::run(arguments),
+            Self::LinkFlags(arguments) => link_flags::run(arguments),
             Self::Report(arguments) => report::run(arguments),
             Self::Annotate(arguments) => annotate::run(arguments),
             Self::Compare(arguments) => compare::run(arguments),

@@ -1,1 +1,71 @@
 //! Running a program under the runtime and turning what it leaves into a profile.
+
+pub mod destination;
+#[cfg_attr(can_record, path = "live/mod.rs")]
+#[cfg_attr(not(can_record), path = "unsupported.rs")]
+mod host;
+#[cfg(can_record)]
+#[allow(dead_code)] // Some of it serves the runtime alone.
+#[path = "../../runtime/protocol.rs"]
+pub mod protocol;
+
+use std::ffi::OsString;
+
+pub use host::{Recorder, host_name, static_runtime};
+
+use crate::error::Error;
+use crate::profile::{Clock, Ending, Profile};
+
+pub struct Settings {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    pub clock: Clock,
+    /// Samples a second; `None` for the kernel's tick.
+    pub rate: Option<u32>,
+    pub rank: Option<u32>,
+}
+
+/// One run of the program.
+pub struct Recording {
+    pub profile: Profile,
+    /// `None` if the program was still running when the recording ended.
+    pub ending: Option<Ending>,
+    pub interruption: Option<Interruption>,
+}
+
+/// A signal that asked the recorder to stop.
+#[derive(Clone, Copy)]
+pub struct Interruption {
+    pub signal: i32,
+    /// Whether it came from the terminal, where the program may be using it as a key.
+    pub from_terminal: bool,
+}
+
+/// A process that outlived the program.
+pub struct Straggler {
+    pub pid: u32,
+    pub name: String,
+}
+
+/// Why there is no recording.
+#[cfg_attr(not(can_record), allow(dead_code))]
+pub enum Failure {
+    NotFound(Error),
+    NotRunnable(Error),
+    /// The program failed before the runtime could start.
+    NeverStarted(Error, Ending),
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// The runtime as an archive for static programs.
+pub struct StaticRuntime {
+    pub archive: &'static [u8],
+    /// The functions that the linker must route through it.
+    pub wrapped: Vec<String>,
+}

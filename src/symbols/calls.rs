@@ -18,6 +18,20 @@ pub struct Callee {
     pub(super) is_part: bool,
 }
 
+impl CallSite {
+    /// A site in code of which nothing more is known.
+    pub fn whole(location: LocationId) -> Self {
+        Self { location, in_part: false }
+    }
+}
+
+impl Callee {
+    /// A function of which nothing more is known.
+    pub fn whole(function: FunctionId) -> Self {
+        Self { function, is_part: false }
+    }
+}
+
 /// What a hook counted. The two ends may come from the resolvers of different modules.
 #[derive(Clone, Copy, Debug)]
 pub struct CountedCall {

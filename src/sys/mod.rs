@@ -2,3 +2,5 @@
 
 pub mod demangle;
 pub mod map;
+#[cfg(can_record)]
+pub mod recording;

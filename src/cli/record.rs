@@ -1,0 +1,280 @@
+//! `arcprof record`: run a program, once or several times, and store its profile.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum, ValueHint, value_parser};
+
+use super::{output, progress};
+use crate::analysis::stats;
+use crate::error::{Error, Result};
+use crate::format::atomic::Pending;
+use crate::format::native;
+use crate::profile::merge::Merger;
+use crate::profile::{Clock, Ending, Profile};
+use crate::record::destination::{self, Identity};
+use crate::record::{Failure, Interruption, Recorder, Recording, Settings, Straggler};
+use crate::report::{names, text};
+
+const NOT_RUNNABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+/// With fewer runs than this, the variation between them is mostly guessed.
+const FEWEST_RUNS_FOR_A_TARGET: u32 = 3;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Where to store the profile; %p, %r and %h stand for pid, rank and host [default: profile.arcprof]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Which time to measure
+    #[arg(long, value_enum, default_value = "cpu")]
+    clock: ClockName,
+
+    /// Samples a second on each thread, up to 20000 [default: the kernel's tick]
+    #[arg(long, value_name = "HZ", value_parser = value_parser!(u32).range(1..=20_000))]
+    rate: Option<u32>,
+
+    /// Store this many runs; with --until-error, at least this many
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    repeat: Option<u32>,
+
+    /// Repeat until the top functions' 95% intervals are at most this many percentage points wide
+    #[arg(long, value_name = "POINTS", value_parser = positive_points)]
+    until_error: Option<f64>,
+
+    /// The most runs that --until-error may make
+    #[arg(long, value_name = "N", default_value_t = 100, requires = "until_error")]
+    #[arg(value_parser = value_parser!(u32).range(1..=100_000))]
+    max_runs: u32,
+
+    /// Make this many runs first and discard them, to fill caches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    warmup: u32,
+
+    /// A shell command to run, unrecorded, before every run
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString)]
+    prepare: Option<String>,
+
+    /// Go on repeating when the program fails
+    #[arg(short, long)]
+    ignore_failure: bool,
+
+    /// Do not print the summary
+    #[arg(short, long)]
+    quiet: bool,
+
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD", value_hint = ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ClockName {
+    /// Time on a CPU, in the program and in the kernel
+    Cpu,
+    /// Also time spent waiting, for I/O, locks, sleeps or a CPU
+    Wall,
+}
+
+fn positive_points(text: &str) -> Result<f64, &'static str> {
+    let points = text.parse().ok().filter(|points| *points > 0.0 && *points <= 100.0);
+    points.ok_or("give a number above 0 and at most 100, such as 2")
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (error, status) = match record(&arguments) {
+        Ok(status) => return Ok(ExitCode::from(status)),
+        Err(Failure::Other(error)) => return Err(error),
+        Err(Failure::NotRunnable(error)) => (error, NOT_RUNNABLE),
+        Err(Failure::NotFound(error)) => (error, NOT_FOUND),
+        Err(Failure::NeverStarted(error, ending)) => (error, status_of(ending)),
+    };
+    output::error(&error);
+    Ok(ExitCode::from(status))
+}
+
+fn status_of(ending: Ending) -> u8 {
+    match ending {
+        Ending::Exit(status) => status as u8,
+        Ending::Signal(signal) => 128 + signal as u8,
+    }
+}
+
+fn record(arguments: &Arguments) -> Result<u8, Failure> {
+    let identity =
+        Identity::new(std::process::id(), crate::record::host_name(), |name| std::env::var(name).ok());
+    let clock = match arguments.clock {
+        ClockName::Cpu => Clock::Cpu,
+        ClockName::Wall => Clock::Wall,
+    };
+    let mut recorder = Recorder::new(Settings {
+        command: arguments.command.clone(),
+        clock,
+        rate: arguments.rate,
+        rank: identity.rank,
+    })?;
+    let path = destination::path(
+        arguments.output.as_deref(),
+        std::env::var_os("GMON_OUT_PREFIX").as_deref(),
+        &identity,
+    )?;
+    let file = create_output(&path)?;
+
+    let mut series =
+        Series { arguments, recorder: &mut recorder, runs: Vec::new(), ending: None, interruption: None };
+    let outcome = series.run();
+    let Series { runs, mut ending, interruption, .. } = series;
+    if let Some(profile) = sum(runs)? {
+        store(&profile, file, &path)?;
+        if !arguments.quiet {
+            summarise(&profile, &path, &identity);
+        }
+    }
+    outcome?;
+    if ending.is_none() && interruption.is_some_and(|interruption| interruption.from_terminal) {
+        output::note(
+            "arcprof: the recording has ended; waiting for the program, which still has the terminal\n",
+        );
+        ending = recorder.wait_for_program();
+    }
+    Ok(ending.or(interruption.map(|interruption| Ending::Signal(interruption.signal))).map_or(0, status_of))
+}
+
+fn create_output(path: &Path) -> Result<Pending> {
+    let file = Pending::create(path)?;
+    if file.is_terminal() {
+        return Err(Error::in_file(path, "it is a terminal, and a profile is binary; name a file"));
+    }
+    Ok(file)
+}
+
+/// The runs of one `record` command.
+struct Series<'a> {
+    arguments: &'a Arguments,
+    recorder: &'a mut Recorder,
+    runs: Vec<Profile>,
+    /// Of the first run that failed, or else of the last.
+    ending: Option<Ending>,
+    interruption: Option<Interruption>,
+}
+
+impl Series<'_> {
+    /// After an error, the runs made until then are still there.
+    fn run(&mut self) -> Result<(), Failure> {
+        let Arguments { repeat, until_error, max_runs, warmup, .. } = *self.arguments;
+        let fewest =
+            repeat.unwrap_or(if until_error.is_some() { FEWEST_RUNS_FOR_A_TARGET.min(max_runs) } else { 1 });
+        let most = if until_error.is_some() { max_runs.max(fewest) } else { fewest };
+        let steps = u64::from(warmup) + u64::from(most);
+        let bar = if steps > 1 && !self.arguments.quiet {
+            progress::bar("runs", steps)
+        } else {
+            indicatif::ProgressBar::hidden()
+        };
+        for step in 0..steps {
+            bar.set_position(step);
+            let profile = self.run_once()?;
+            if step >= warmup.into() {
+                self.runs.push(profile);
+            }
+            if self.interruption.is_some() {
+                break;
+            }
+            if self.ending != Some(Ending::Exit(0)) && !self.arguments.ignore_failure {
+                if step + 1 < steps {
+                    bar.suspend(|| output::warning(&"the program failed, so it is not run again; --ignore-failure goes on regardless"));
+                }
+                break;
+            }
+            let Some(target) = until_error.filter(|_| step + 1 >= u64::from(warmup) + u64::from(fewest))
+            else {
+                continue;
+            };
+            self.runs = sum(std::mem::take(&mut self.runs))?.into_iter().collect();
+            let widest = stats::widest_interval(&self.runs[0]);
+            if widest <= target {
+                break;
+            }
+            bar.set_message(format!("widest interval {widest:.1} points, aiming for {target}"));
+            if step + 1 == steps {
+                bar.suspend(|| {
+                    output::warning(&format_args!(
+                        "after {most} runs the widest interval is still {widest:.1} points, not {target}; raise --max-runs or --rate"
+                    ))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn run_once(&mut self) -> Result<Profile, Failure> {
+        if let Some(script) = &self.arguments.prepare {
+            self.recorder.prepare(script)?;
+        }
+        let Recording { profile, ending, interruption } = self.recorder.record(announce)?;
+        if self.ending.is_none_or(|earlier| earlier == Ending::Exit(0)) || ending.is_none() {
+            self.ending = ending;
+        }
+        self.interruption = interruption;
+        Ok(profile)
+    }
+}
+
+fn announce(stragglers: &[Straggler]) {
+    const MOST_NAMED: usize = 8;
+    let name = |process: &Straggler| format!("{} (pid {})", names::safe(&process.name), process.pid);
+    let mut list: Vec<_> = stragglers.iter().take(MOST_NAMED).map(name).collect();
+    match stragglers.len() {
+        0 => list.push("its descendants".to_owned()),
+        count if count > MOST_NAMED => list.push(format!("{} more", count - MOST_NAMED)),
+        _ => {}
+    }
+    output::note(&format!(
+        "arcprof: the program has ended; waiting for {}. Ctrl-C ends the recording.\n",
+        list.join(", ")
+    ));
+}
+
+fn sum(runs: Vec<Profile>) -> Result<Option<Profile>> {
+    let [first, _, ..] = &runs[..] else { return Ok(runs.into_iter().next()) };
+    let mut merger = Merger::new(first.origin, first.clock);
+    runs.into_iter().try_for_each(|run| merger.add(run)).map_err(Error::new)?;
+    Ok(Some(merger.finish()))
+}
+
+/// A recording can have taken days, so if its own place fails it, another is tried.
+fn store(profile: &Profile, file: Pending, path: &Path) -> Result<()> {
+    let bytes = native::encode(profile);
+    file.commit(&bytes).map_err(|error| {
+        let spare = tempfile::Builder::new().prefix("rescued-").suffix(".arcprof").tempfile();
+        let saved = spare
+            .ok()
+            .filter(|spare| std::fs::write(spare, &bytes).is_ok())
+            .and_then(|spare| spare.keep().ok());
+        match saved {
+            Some((_, spare)) => Error::new(format_args!(
+                "{error}\nthe profile meant for {} is in {}",
+                path.display(),
+                spare.display()
+            )),
+            None => error,
+        }
+    })
+}
+
+/// Ranks share a terminal, so all but the first keep to one line.
+fn summarise(profile: &Profile, path: &Path, identity: &Identity) {
+    if identity.rank.is_none_or(|rank| rank == 0) {
+        output::note(&text::brief(profile, path, output::stderr_width()));
+    }
+    if let Some(rank) = identity.rank.filter(|_| !identity.is_alone) {
+        let hint = if rank == 0 {
+            "; give `arcprof report` the files of all ranks to see the whole job"
+        } else {
+            ""
+        };
+        output::note(&format!("arcprof: rank {rank} wrote {}{hint}\n", names::safe(&path.to_string_lossy())));
+    }
+}

@@ -1,0 +1,141 @@
+//! x86-64: calls, signal frames, and finding a frame when `rbp` is unknown.
+
+use framehop::UnwindRegsNative;
+
+use crate::profile::LinkAddr;
+use crate::record::host::address_space::Place;
+use crate::record::host::stack_memory::StackMemory;
+use crate::record::host::unwind::{CodeView, Registers, code_before};
+
+pub const MACHINE: object::Architecture = object::Architecture::X86_64;
+
+const DIRECT_CALL: u8 = 0xe8;
+
+pub fn to_framehop(registers: Registers) -> UnwindRegsNative {
+    UnwindRegsNative::new(registers.pc, registers.sp, registers.fp)
+}
+
+pub fn from_framehop(pc: u64, registers: &UnwindRegsNative) -> Registers {
+    Registers { pc, sp: registers.sp(), fp: registers.bp(), lr: 0 }
+}
+
+pub fn ends_in_call(code: &[u8]) -> bool {
+    let last = |bytes: usize| code.len().checked_sub(bytes).map(|start| &code[start..]);
+    // `ff /2`, with each length that its operand can have.
+    let is_indirect = |length| matches!(last(length), Some([0xff, operand, ..]) if operand & 0x38 == 0x10);
+    matches!(last(5), Some([DIRECT_CALL, ..])) || [2, 3, 4, 6, 7].into_iter().any(is_indirect)
+}
+
+/// Whether `code` is where a signal handler returns to: `mov $15, %rax; syscall`.
+pub fn returns_from_signal(code: &[u8]) -> bool {
+    code.starts_with(&[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05])
+}
+
+/// The registers in the `ucontext_t` that `sp` points at once a handler has returned.
+pub fn interrupted_registers(sp: u64, memory: &mut impl StackMemory) -> Option<Registers> {
+    let mut register = |number: u64| memory.word(sp.checked_add(40 + 8 * number)?);
+    Some(Registers { pc: register(16)?, sp: register(15)?, fp: register(10)?, lr: 0 })
+}
+
+fn position(code: &[u8], pattern: &[u8]) -> Option<usize> {
+    code.windows(pattern.len()).position(|window| window == pattern)
+}
+
+/// Corrects framehop where gcc has realigned the stack, as it does for AVX. Such a function pushes
+/// a copy of its return address, and its unwind rule needs a read that framehop does not make. The
+/// frame pointer then gives the right caller, but a stack pointer at the copy, not at the original.
+pub fn mend_step(
+    code: CodeView,
+    memory: &mut impl StackMemory,
+    callee: Place,
+    before: Registers,
+    caller: &mut Registers,
+) {
+    const WIDEST_ALIGNMENT: u64 = 128;
+    if caller.sp != before.fp.wrapping_add(16) {
+        return;
+    }
+    let mut slots = (caller.sp..caller.sp.saturating_add(WIDEST_ALIGNMENT)).step_by(8);
+    let Some(original) = slots.find(|&slot| memory.word(slot) == Some(caller.pc)) else { return };
+    // `push -8(%r10)` or `push -8(%r13)`, then `push %rbp`.
+    let copies_return_address = |body: &[u8]| {
+        [0x72, 0x75]
+            .into_iter()
+            .any(|base| position(&body[..body.len().min(64)], &[0x41, 0xff, base, 0xf8, 0x55]).is_some())
+    };
+    if code.function(callee).is_some_and(|(_, body)| copies_return_address(body)) {
+        caller.sp = original + 8;
+    }
+}
+
+/// What a function's code tells of the distance from `rsp` up to `rbp`.
+struct FrameSize {
+    /// Its local variables, among which old return addresses may lie.
+    locals: u64,
+    /// Whether only saved registers and pushed arguments add to that.
+    is_fixed: bool,
+}
+
+impl FrameSize {
+    fn of(body: &[u8]) -> Self {
+        const LONGEST_PROLOGUE: usize = 96;
+        let prologue = position(body, &[0x48, 0x89, 0xe5]).map_or(&[][..], |start| &body[start..]);
+        let locals = prologue.windows(7).take(LONGEST_PROLOGUE).find_map(|code| match *code {
+            // `sub $N, %rsp` in both widths, and `add $-128, %rsp`.
+            [0x48, 0x83, 0xec, bytes, ..] => Some(bytes.into()),
+            [0x48, 0x81, 0xec, a, b, c, d] => Some(u32::from_le_bytes([a, b, c, d]).into()),
+            [0x48, 0x83, 0xc4, 0x80, ..] => Some(128),
+            _ => None,
+        });
+        // `sub %REGISTER, %rsp`, `and $N, %rsp`, or a loop that probes a large frame against r11.
+        let varies = |code: &[u8]| match *code {
+            [0x48 | 0x4c, 0x29, operands] => operands & 0xc7 == 0xc4,
+            [0x48, 0x83 | 0x81, 0xe4] | [0x4c, 0x39, 0xdc] => true,
+            _ => false,
+        };
+        Self { locals: locals.unwrap_or(0), is_fixed: !prologue.is_empty() && !body.windows(3).any(varies) }
+    }
+}
+
+/// Finds the caller of the last of `places`, whose frame pointer the kernel does not show, by
+/// searching above its locals for its return address.
+pub fn search_for_caller(
+    code: CodeView,
+    memory: &mut impl StackMemory,
+    registers: Registers,
+    places: &mut Vec<Place>,
+) -> Option<Registers> {
+    /// Five saved registers, and a few arguments.
+    const NEAR_WORDS: usize = 12;
+    const FARTHEST_WORDS: usize = 1 << 17;
+    let (entry, body) = code.function(*places.last()?)?;
+    let size = FrameSize::of(body);
+    let mut doubtful = None;
+    for (distance, frame) in
+        (registers.sp.checked_add(size.locals)?..u64::MAX - 16).step_by(8).take(FARTHEST_WORDS).enumerate()
+    {
+        if distance == NEAR_WORDS && doubtful.is_some() {
+            break;
+        }
+        let Some((fp, pc)) = memory.word(frame).zip(memory.word(frame + 8)) else { break };
+        let Ok(after_call) = code.check_return(pc) else { continue };
+        let caller = Registers { pc, sp: frame + 16, fp, lr: 0 };
+        match direct_target(code, after_call) {
+            Some(target) if target == entry => return Some(caller),
+            // A call to some other function is a stale word, or one that ended in a jump to ours.
+            Some(_) if !size.is_fixed || distance >= NEAR_WORDS => {}
+            _ if distance < NEAR_WORDS => doubtful = doubtful.or(Some(caller)),
+            _ => return Some(caller),
+        }
+    }
+    doubtful
+}
+
+/// Where the call before a return address went, if the code says so and it is not to a stub.
+fn direct_target(code: CodeView, after_call: Place) -> Option<Place> {
+    let image = code.image(after_call)?;
+    let &[.., DIRECT_CALL, a, b, c, d] = code_before(image, after_call.address) else { return None };
+    let target = after_call.address.0.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into());
+    (!image.code_section_at(target)?.name.starts_with(".plt"))
+        .then_some(Place { address: LinkAddr(target), ..after_call })
+}

@@ -1,0 +1,237 @@
+//! Following the threads in the session's slots, from when they appear until they are gone.
+
+mod notes;
+mod stacks;
+mod thread;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+use rustix::time::{ClockId, clock_gettime};
+
+use self::notes::Shortfalls;
+use self::stacks::StackTaker;
+use self::thread::LiveThread;
+use super::address_space::{AddressSpace, RunAddr};
+use super::ledger::{Collected, ProcessLedger, ThreadLedger};
+use super::objects::Objects;
+use super::rate::Timing;
+use super::session::Session;
+use crate::profile::Clock;
+use crate::record::protocol::state;
+
+/// Past this many threads, short ones of one process, name and kind share a row.
+const THREADS_KEPT_APART: usize = 4096;
+
+struct LiveProcess {
+    pid: u32,
+    /// Index in `Collected::processes`.
+    index: usize,
+    entry: RunAddr,
+    space: AddressSpace,
+    /// Its `mem` in `/proc`, once a blocked thread has needed it.
+    memory: Option<File>,
+    is_gone: bool,
+}
+
+pub struct Collector<'a> {
+    session: &'a Session,
+    clock: Clock,
+    timing: &'a Timing,
+    taker: StackTaker<'a>,
+    /// By slot.
+    threads: BTreeMap<usize, LiveThread>,
+    /// By the runtime's number.
+    processes: FxHashMap<u32, LiveProcess>,
+    collected: Collected,
+    /// The shared rows of short threads, by process, kind and name.
+    folded: FxHashMap<(usize, u64, String), usize>,
+    shortfalls: Shortfalls,
+    unloadings: u32,
+    started_ns: u64,
+}
+
+fn now_ns() -> u64 {
+    let now = clock_gettime(ClockId::Monotonic);
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+impl<'a> Collector<'a> {
+    /// Must be made before the program starts.
+    pub fn new(session: &'a Session, objects: &'a mut Objects, clock: Clock, timing: &'a Timing) -> Self {
+        Self {
+            session,
+            clock,
+            timing,
+            taker: StackTaker::new(objects),
+            threads: BTreeMap::new(),
+            processes: FxHashMap::default(),
+            collected: Collected::default(),
+            folded: FxHashMap::default(),
+            shortfalls: Shortfalls::default(),
+            unloadings: 0,
+            started_ns: now_ns(),
+        }
+    }
+
+    /// Does one round of work, and returns how long after its start the next is due.
+    pub fn collect(&mut self) -> Duration {
+        const CPU_INTERVAL: Duration = Duration::from_millis(10);
+        /// With thousands of threads, polling slows down to stay within this share of one CPU.
+        const POLLING_SHARE: u32 = 4;
+        self.find_threads();
+        let polling = Instant::now();
+        if self.clock == Clock::Wall {
+            self.poll_blocked();
+        }
+        let polling = polling.elapsed();
+        self.find_the_dead();
+        self.read_rings();
+        self.clear_away_the_dead();
+        if self.clock == Clock::Cpu {
+            return CPU_INTERVAL;
+        }
+        // Uneven intervals cannot fall into step with the program's.
+        let unevenness = 0.75 + (now_ns() % 1009) as f64 / 2018.0;
+        let period =
+            Duration::from_nanos(self.timing.period_ns).clamp(Duration::from_micros(500), CPU_INTERVAL);
+        period.mul_f64(unevenness).max(polling * POLLING_SHARE)
+    }
+
+    /// Takes in all that is left, also from threads that are still running.
+    pub fn finish(mut self) -> Collected {
+        self.find_threads();
+        self.processes.values_mut().for_each(|process| process.is_gone = true);
+        self.threads.values_mut().for_each(|thread| thread.is_gone = true);
+        self.read_rings();
+        self.read_rings();
+        for (slot, thread) in std::mem::take(&mut self.threads) {
+            self.close(slot, thread);
+        }
+        self.collected.notes = self.shortfalls.notes(self.session);
+        self.collected.lost_samples = self.shortfalls.lost_samples;
+        self.collected.tree = self.taker.into_tree();
+        self.collected
+    }
+
+    fn find_threads(&mut self) {
+        self.session.check_header();
+        let unloadings = self.session.header().unloadings.load(Acquire);
+        if std::mem::replace(&mut self.unloadings, unloadings) != unloadings {
+            self.processes.values_mut().for_each(|process| process.space.forget_present());
+        }
+        for index in 0..self.session.slots_used() {
+            let slot = self.session.slot(index);
+            if !matches!(slot.state.load(Acquire), state::LIVE | state::LEAVING)
+                || self.threads.contains_key(&index)
+            {
+                continue;
+            }
+            let (number, pid) = (slot.process.load(Relaxed), slot.pid.load(Relaxed));
+            let process = self.processes.entry(number).or_insert_with(|| {
+                self.collected.processes.push(ProcessLedger {
+                    pid,
+                    name: thread::name(slot),
+                    executable: None,
+                });
+                let (index, entry) =
+                    (self.collected.processes.len() - 1, RunAddr(slot.program_entry.load(Relaxed)));
+                LiveProcess { pid, index, entry, space: AddressSpace::new(pid), memory: None, is_gone: false }
+            });
+            self.threads.insert(index, LiveThread::new(slot, number, process, self.started_ns));
+        }
+    }
+
+    fn poll_blocked(&mut self) {
+        for (&index, thread) in &mut self.threads {
+            if let Some(process) = self.processes.get_mut(&thread.process) {
+                self.shortfalls.hidden |=
+                    thread.poll(self.session.slot(index), process, &mut self.taker).is_err();
+            }
+        }
+    }
+
+    fn find_the_dead(&mut self) {
+        // After `exec`, the same pid turns up with a higher number.
+        let mut newest = FxHashMap::<u32, u32>::default();
+        for (&number, process) in &self.processes {
+            newest.entry(process.pid).and_modify(|known| *known = number.max(*known)).or_insert(number);
+        }
+        let exists = |pid: u32| {
+            Pid::from_raw(pid as i32 & i32::MAX).is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
+        };
+        let mut any_died = false;
+        for (&number, process) in &mut self.processes {
+            process.is_gone = newest[&process.pid] != number || !exists(process.pid);
+            any_died |= process.is_gone;
+        }
+        if any_died {
+            // They may have started threads since we looked.
+            self.find_threads();
+        }
+        for (&index, thread) in &mut self.threads {
+            let process = &self.processes[&thread.process];
+            let is_leaving = self.session.slot(index).state.load(Acquire) == state::LEAVING;
+            thread.is_gone = process.is_gone || is_leaving && !exists(thread.tid());
+        }
+    }
+
+    /// One thread's samples can need mappings that another announced, which were written before
+    /// them but may be read after. So samples wait for the next reading.
+    fn read_rings(&mut self) {
+        let mut earlier = Vec::new();
+        for (&index, thread) in &mut self.threads {
+            let Some(process) = self.processes.get_mut(&thread.process) else { continue };
+            let records = self.session.take_records(index);
+            self.taker.take_mappings(self.session, &records, process);
+            earlier.push(std::mem::replace(&mut thread.unread, records));
+        }
+        for (thread, records) in self.threads.values_mut().zip(earlier) {
+            let Some(process) = self.processes.get_mut(&thread.process) else { continue };
+            thread.take_samples(self.session, &records, process, &mut self.taker);
+        }
+    }
+
+    fn clear_away_the_dead(&mut self) {
+        let dead: Vec<_> = self.threads.extract_if(.., |_, thread| thread.is_gone).collect();
+        for (slot, thread) in dead {
+            self.close(slot, thread);
+            self.session.free(slot);
+        }
+        self.processes.retain(|_, process| !process.is_gone);
+    }
+
+    fn close(&mut self, slot: usize, mut thread: LiveThread) {
+        let Some(process) = self.processes.get_mut(&thread.process) else { return };
+        // Its last records were written before it was found dead, and so were their mappings.
+        let records = std::mem::take(&mut thread.unread);
+        thread.take_samples(self.session, &records, process, &mut self.taker);
+        self.shortfalls.take_from(self.session.slot(slot), self.timing);
+        let ledger = thread.close(self.session, slot, process, self.taker.objects());
+        let executable = process.space.find_by_id(process.entry, 0).map(|place| place.object);
+        let known = &mut self.collected.processes[process.index].executable;
+        *known = known.or(executable);
+        self.keep(ledger);
+    }
+
+    fn keep(&mut self, ledger: ThreadLedger) {
+        /// A thread that ran for this many seconds keeps its row.
+        const LONG: f64 = 1.0;
+        let threads = &mut self.collected.threads;
+        if threads.len() >= THREADS_KEPT_APART && ledger.cpu < LONG {
+            let row = *self
+                .folded
+                .entry((ledger.process, ledger.role, ledger.name.clone()))
+                .or_insert(threads.len());
+            if let Some(shared) = threads.get_mut(row) {
+                return shared.absorb(ledger);
+            }
+        }
+        threads.push(ledger);
+    }
+}

@@ -1,0 +1,40 @@
+//! The recorder on a host that has no runtime.
+
+use super::{Failure, Recording, Settings, StaticRuntime, Straggler};
+use crate::error::{Error, Result};
+use crate::profile::Ending;
+
+fn unsupported() -> Error {
+    Error::new(
+        "recording is not supported on this system, only on x86-64 and AArch64 Linux with glibc; \
+         build with -pg, run the program, then use `arcprof report PROGRAM gmon.out`",
+    )
+}
+
+pub enum Recorder {}
+
+impl Recorder {
+    pub fn new(_: Settings) -> Result<Self, Failure> {
+        Err(unsupported().into())
+    }
+
+    pub fn record(&mut self, _: impl FnMut(&[Straggler])) -> Result<Recording, Failure> {
+        match *self {}
+    }
+
+    pub fn prepare(&self, _: &str) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn wait_for_program(&mut self) -> Option<Ending> {
+        match *self {}
+    }
+}
+
+pub fn static_runtime() -> Result<StaticRuntime> {
+    Err(unsupported())
+}
+
+pub fn host_name() -> String {
+    String::new()
+}
