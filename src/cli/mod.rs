@@ -5,6 +5,7 @@ mod compare;
 mod doctor;
 mod filters;
 mod generate;
+mod gprof;
 mod link_flags;
 mod merge;
 mod output;
@@ -48,6 +49,13 @@ enum Command {
     Merge(merge::Arguments),
     /// Print the linker flags that build the runtime into a static program
     LinkFlags(link_flags::Arguments),
+    /// Print GNU gprof's reports, with GNU gprof's options
+    #[command(disable_help_flag = true)]
+    Gprof {
+        /// Options, executable and profiles, which `arcprof gprof --help` describes
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_hint = clap::ValueHint::FilePath)]
+        arguments: Vec<OsString>,
+    },
     /// Print a script that completes arcprof's arguments in a shell
     Completions(generate::Completions),
     /// Print the manual page
@@ -64,6 +72,7 @@ impl Command {
             Self::Compare(arguments) => compare::run(arguments),
             Self::Doctor(arguments) => doctor::run(arguments),
             Self::Merge(arguments) => merge::run(arguments),
+            Self::Gprof { arguments } => Ok(gprof::run(&arguments)),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),
         }
@@ -72,6 +81,9 @@ impl Command {
 
 pub fn run() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
+    if let Some(arguments) = gprof::arguments_in(&words) {
+        return gprof::run(arguments);
+    }
     let recording = words.get(1).is_some_and(|word| word == "record");
     let (bad_usage, failed) = if recording { (RECORD_FAILED, RECORD_FAILED) } else { (BAD_USAGE, 1) };
     match Arguments::try_parse_from(&words) {

@@ -23,12 +23,17 @@ pub fn bar(label: &'static str, steps: u64) -> ProgressBar {
 
 /// Reads and sums a command's operands, with a bar if that takes long.
 pub fn load(operands: &[PathBuf]) -> Result<Profile> {
+    input::load(operands, reading())
+}
+
+/// What to tell how many profiles have been read, and of how many. Dropping it clears its bar.
+pub fn reading() -> impl FnMut(usize, usize) {
     let start = Instant::now();
     let mut shown = None;
-    input::load(operands, |done, all| {
+    move |done, all| {
         if start.elapsed() > PATIENCE {
             let bar = shown.get_or_insert_with(|| bar("reading profiles", all as u64));
             bar.set_position(done as u64);
         }
-    })
+    }
 }

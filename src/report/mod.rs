@@ -3,6 +3,7 @@
 pub mod compare;
 pub mod export;
 pub mod findings;
+pub mod gnu;
 pub mod html;
 pub mod json;
 pub mod names;

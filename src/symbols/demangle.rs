@@ -47,9 +47,45 @@ fn fortran(symbol: &str) -> Option<String> {
     is_folded.then(|| format!("{module}::{procedure}"))
 }
 
+/// `package.procedure` for GNAT's `package__procedure`, without the number of an overload.
+pub fn ada(symbol: &str) -> Option<String> {
+    let is_identifier = |part: &str| {
+        part.starts_with(|first: char| first.is_ascii_lowercase())
+            && !part.ends_with('_')
+            && part.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
+    };
+    let mut name = symbol.strip_prefix("_ada_").unwrap_or(symbol);
+    for separator in [".", "__"] {
+        let numbered = name.rsplit_once(separator).filter(|(_, number)| number.parse::<u64>().is_ok());
+        name = numbered.map_or(name, |(name, _)| name);
+    }
+    name.split("__").all(is_identifier).then(|| name.replace("__", "."))
+}
+
+/// The qualified name of a D function, without its parameters. Templates are left mangled.
+pub fn d(symbol: &str) -> Option<String> {
+    if symbol == "_Dmain" {
+        return Some("D main".to_owned());
+    }
+    let (mut rest, mut parts) = (symbol.strip_prefix("_D")?, Vec::new());
+    while let digits @ 1.. = rest.bytes().take_while(u8::is_ascii_digit).count() {
+        let (part, tail) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
+        parts.push(part);
+        rest = tail;
+    }
+    (!parts.is_empty() && !rest.starts_with("__T") && !rest.starts_with('Q')).then(|| parts.join("."))
+}
+
 #[cfg(test)]
 mod tests {
-    use super::readable;
+    use super::*;
+
+    #[test]
+    fn ada_and_d_names_are_qualified_with_dots() {
+        assert_eq!(ada("text_io__put_line__2").as_deref(), Some("text_io.put_line"));
+        assert_eq!(d("_D4demo4grid5relaxFiZv").as_deref(), Some("demo.grid.relax"));
+        assert_eq!((ada("_start"), d("_D9short")), (None, None));
+    }
 
     #[test]
     fn each_language_reads_as_its_source() {

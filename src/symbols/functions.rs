@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use object::Architecture;
-
 use super::image::Image;
 use super::table::{self, Binding, Kind, Symbol};
 use super::{clones, plt};
@@ -84,7 +82,7 @@ fn preference(symbol: &Symbol<'_>) -> impl Ord {
 
 fn linker_name(symbol: &Symbol<'_>, image: &Image) -> Box<str> {
     let mut name = symbol.name;
-    if image.machine() == Architecture::I386 && image.is_pe() {
+    if image.prefixes_names() {
         name = name.strip_prefix(b"_").unwrap_or(name);
     }
     let unversioned = name.split(|&byte| byte == b'@').next().filter(|name| !name.is_empty());

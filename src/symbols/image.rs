@@ -147,6 +147,11 @@ impl Image {
         self.bytes().starts_with(b"MZ")
     }
 
+    /// Whether compilers for this target put an underscore before every name.
+    pub fn prefixes_names(&self) -> bool {
+        self.is_pe() && self.machine == Architecture::I386
+    }
+
     /// `None` only if the file has been rewritten since it was opened.
     pub(super) fn object(&self) -> Option<object::File<'_>> {
         object::File::parse(self.bytes()).ok()

@@ -1,7 +1,7 @@
 //! Names and source lines for addresses: object files, DWARF and demangling.
 
 mod calls;
-mod clones;
+pub mod clones;
 mod debug_file;
 pub mod demangle;
 mod dwarf;
@@ -17,9 +17,8 @@ mod source;
 mod table;
 
 pub use calls::{CallSite, Callee, CountedCall, add_calls};
-pub use dwarf::{DebugInfo, Position};
-pub use functions::Code;
-pub use image::{Image, Layout, Section};
+pub use dwarf::{Instance, Position};
+pub use image::{Image, Layout};
 pub use resolver::Resolver;
 pub use source::{checksum, read_source};
 pub use table::{Binding, Kind, Symbol};

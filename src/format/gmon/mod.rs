@@ -9,7 +9,7 @@ mod write;
 
 pub use fit::Fitter;
 pub use histogram::{Bin, Histogram, Unit};
-pub use parse::{Arc, Block, Dialect, Format, Gmon, GmonError, has_magic, load, parse};
+pub use parse::{Arc, Block, Dialect, Format, Gmon, has_magic, load, parse};
 pub use profile::Reader;
 pub use sum::Sum;
 pub use write::write;

@@ -1,6 +1,5 @@
 //! From an executable and its gmon files to a profile.
 
-use std::fs::File;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -27,7 +26,6 @@ pub struct Reader<'a> {
     unit: Option<String>,
     /// By the two addresses of an arc; `None` if the callee is outside the executable.
     ends: FxHashMap<(u64, u64), Option<(Option<CallSite>, Callee)>>,
-    buffer: Vec<u8>,
 }
 
 impl<'a> Reader<'a> {
@@ -41,16 +39,7 @@ impl<'a> Reader<'a> {
             builder,
             unit: None,
             ends: FxHashMap::default(),
-            buffer: Vec::new(),
         }
-    }
-
-    pub fn add_file(&mut self, path: &Path) -> Result<()> {
-        let file = File::open(path).map_err(|cause| Error::io(path, "open", &cause))?;
-        let mut buffer = std::mem::take(&mut self.buffer);
-        let added = parse::load(file, path, &mut buffer).and_then(|()| self.add(path, &buffer));
-        self.buffer = buffer;
-        added
     }
 
     /// Adds the contents of a file, of which `path` is the name for messages. If the file is cut

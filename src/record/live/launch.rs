@@ -159,7 +159,9 @@ impl Family {
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => {
-                    return self.ended.is_none() || self.strangers.is_empty() || !self.stragglers().is_empty();
+                    return self.ended.is_none()
+                        || self.strangers.is_empty()
+                        || !self.stragglers().is_empty();
                 }
                 Err(_) => return false,
             }

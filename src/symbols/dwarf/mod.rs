@@ -46,6 +46,14 @@ pub struct Frame<'a> {
     pub position: Option<Position<'a>>,
 }
 
+/// The machine code of a function, or one inlined copy of it.
+#[derive(Clone, Copy)]
+pub struct Instance<'a> {
+    pub function: &'a Declaration,
+    pub entry: u64,
+    pub is_inlined: bool,
+}
+
 /// Stretches of addresses, sorted by their start. Where two overlap the later one holds, which
 /// hides the remains of functions that the linker dropped and left at address 0.
 struct Stretches<T>(Vec<(Range<u64>, T)>);
@@ -166,9 +174,15 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// The innermost function at `address`, inlined or not.
-    pub fn innermost_at(self, address: u64) -> Option<&'a Declaration> {
+    pub fn innermost_at(self, address: u64) -> Option<Instance<'a>> {
         let scopes = self.scopes(self.unit_at(address)?);
-        scopes.declaration(scopes.at(address).next()?)
+        let mut chain = scopes.at(address);
+        let scope = chain.next()?;
+        Some(Instance {
+            function: scopes.declaration(scope)?,
+            entry: scope.entry,
+            is_inlined: chain.next().is_some(),
+        })
     }
 
     /// The function that holds `address`, then those inlined there, outermost first.

@@ -37,6 +37,8 @@ pub struct Scope {
     /// What it was inlined into, which always comes earlier.
     host: Option<usize>,
     declaration: usize,
+    /// The start of the first range that DWARF lists for it.
+    pub entry: u64,
     pub call_file: u32,
     pub call_line: u32,
 }
@@ -54,6 +56,7 @@ impl Scopes {
             debug_info,
             dwarf,
             unit,
+            names_are_plain: has_plain_names(unit),
             other_units: FxHashMap::default(),
             declared: FxHashMap::default(),
             ranges: Vec::new(),
@@ -77,6 +80,15 @@ impl Scopes {
     pub fn boundaries(&self) -> impl Iterator<Item = u64> {
         self.innermost.0.iter().flat_map(|(range, _)| [range.start, range.end])
     }
+}
+
+fn has_plain_names(unit: &Unit<'_>) -> bool {
+    use gimli::{DW_LANG_C, DW_LANG_C11, DW_LANG_C17, DW_LANG_C89, DW_LANG_C99, DW_LANG_Mips_Assembler};
+    let language =
+        unit.entry(unit.header.root_offset()).ok().and_then(|root| root.attr_value(gimli::DW_AT_language));
+    [DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, DW_LANG_C17, DW_LANG_Mips_Assembler]
+        .into_iter()
+        .any(|plain| language == Some(AttributeValue::Language(plain)))
 }
 
 /// Cuts nested ranges into pieces that each belong to the innermost scope there.
@@ -113,6 +125,8 @@ struct ScopeReader<'r, 'a> {
     debug_info: DebugInfo<'a>,
     dwarf: &'r Dwarf<'a>,
     unit: &'r Unit<'a>,
+    /// Whether the unit's language gives the linker its names unchanged.
+    names_are_plain: bool,
     other_units: FxHashMap<Place, Option<Unit<'a>>>,
     /// Indices of the declarations already read.
     declared: FxHashMap<Place, usize>,
@@ -166,6 +180,7 @@ impl<'a> ScopeReader<'_, 'a> {
         self.found.scopes.push(Scope {
             host,
             declaration,
+            entry: self.ranges.get(known_ranges).map_or(0, |(range, _)| range.start),
             call_file: call_file.unwrap_or(0),
             call_line: call_line.unwrap_or(0),
         });
@@ -181,6 +196,7 @@ impl<'a> ScopeReader<'_, 'a> {
         for _ in 0..MAX_REFERENCES {
             next = next.and_then(|place| self.complete(&mut declaration, place));
         }
+        declaration.is_linker_name |= self.names_are_plain;
         let index = self.found.declarations.len();
         self.found.declarations.push(declaration);
         self.declared.extend(start.map(|place| (place, index)));

@@ -1,0 +1,68 @@
+//! `@FILE`, which stands for the words in that file.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+/// Files can name other files, and so themselves.
+const MAX_FILES: usize = 2000;
+/// Files can multiply each other's words.
+const MAX_WORDS: usize = 5_000_000;
+
+/// `read` gives `None` for a file that does not exist, in which case the word stays as it is.
+pub fn expand(words: &[OsString], read: impl Fn(&Path) -> Result<Option<Vec<u8>>>) -> Result<Vec<OsString>> {
+    let (mut expanded, mut files) = (Vec::new(), 0);
+    let mut pending: Vec<_> = words.iter().rev().cloned().collect();
+    while let Some(word) = pending.pop() {
+        let path = word.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name)));
+        let Some((path, text)) = path.zip(path.map(&read).transpose()?.flatten()) else {
+            expanded.push(word);
+            continue;
+        };
+        pending.extend(split(&text).into_iter().rev());
+        files += 1;
+        if files > MAX_FILES || pending.len() + expanded.len() > MAX_WORDS {
+            return Err(Error::in_file(path, "too many @FILEs or words; check that no file names itself"));
+        }
+    }
+    Ok(expanded)
+}
+
+/// Blanks and line ends part the words. Quotes group, and a backslash takes the next byte as it is.
+fn split(text: &[u8]) -> Vec<OsString> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut bytes = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).iter().copied();
+    while let Some(byte) = bytes.next() {
+        if quote.is_none() && byte.is_ascii_whitespace() {
+            words.extend(word.take());
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match (byte, quote) {
+            (b'\\', _) => word.extend(bytes.next()),
+            (b'\'' | b'"', None) => quote = Some(byte),
+            _ if quote == Some(byte) => quote = None,
+            _ => word.push(byte),
+        }
+    }
+    words.into_iter().chain(word).map(OsString::from_vec).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_split_as_by_a_shell() {
+        let text = "\u{feff}-b\r\n\r\n  'my prog' \"it's\"\tgmon\\ é.out ''\r\n";
+        assert_eq!(split(text.as_bytes()), ["-b", "my prog", "it's", "gmon é.out", ""]);
+    }
+
+    #[test]
+    fn a_file_that_names_itself_is_refused() {
+        let error = expand(&["@loop".into()], |_| Ok(Some(b"-b @loop".to_vec()))).unwrap_err();
+        assert!(error.to_string().starts_with("loop: too many"), "{error}");
+    }
+}

@@ -1,0 +1,127 @@
+//! Samples, calls and basic blocks, moved from addresses to symbols.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::quirks::Policy;
+use super::symspec::Selections;
+use super::table::Table;
+use crate::analysis::callgraph::Arc;
+use crate::format::gmon::{self, Block, Sum, Unit};
+
+/// How samples become time.
+pub struct Timing {
+    /// Samples per unit.
+    pub rate: f64,
+    pub unit: Vec<u8>,
+    pub unit_letter: u8,
+    pub bytes_per_bin: u64,
+}
+
+pub struct Tally {
+    /// By symbol.
+    pub samples: Vec<f64>,
+    /// What the flat profile's percentages are of.
+    pub total: f64,
+    pub timing: Timing,
+    /// One for each pair of symbols, oldest first.
+    pub arcs: Vec<Arc>,
+    /// By symbol.
+    pub blocks: BTreeMap<usize, Vec<Block>>,
+}
+
+/// Finds the symbols of an arc's two addresses.
+pub struct ArcMapper<'m, 'a> {
+    table: &'m Table<'a>,
+    selections: &'m Selections,
+    /// The symbol for calls from where there is none.
+    unknown: Option<usize>,
+    /// For each symbol, the nearest function at or before it.
+    functions: Vec<Option<u32>>,
+}
+
+impl<'m, 'a> ArcMapper<'m, 'a> {
+    pub fn new(table: &'m Table<'a>, selections: &'m Selections, unknown: Option<usize>) -> Self {
+        let functions = table.placed().iter().zip(0..).scan(None, |last, (symbol, index)| {
+            *last = symbol.is_function().then_some(index).or(*last);
+            Some(*last)
+        });
+        Self { table, selections, unknown, functions: functions.collect() }
+    }
+
+    /// `None` if the arc is to be dropped.
+    pub fn map(&self, arc: &gmon::Arc) -> Option<Arc> {
+        let callee = self.functions[self.table.at(arc.to)?]? as usize;
+        // A call that never returns can be the last instruction of its function.
+        let caller = self.table.at(arc.from).or_else(|| {
+            self.unknown.map(|unknown| self.table.at(arc.from.wrapping_sub(1)).unwrap_or(unknown))
+        })?;
+        self.selections.keeps_arc(caller, callee).then_some(Arc { caller, callee, count: arc.count })
+    }
+}
+
+impl Tally {
+    pub fn new(sum: &Sum, mapper: &ArcMapper<'_, '_>, policy: Policy) -> Self {
+        let first = sum.histograms.first();
+        let unit = first.map_or(Unit::SECONDS, |histogram| histogram.unit);
+        let mut tally = Self {
+            samples: vec![0.0; mapper.table.symbols.len()],
+            total: 0.0,
+            timing: Timing {
+                rate: first.map_or(1.0, |histogram| histogram.rate.into()),
+                unit: unit.name().to_vec(),
+                unit_letter: unit.letter,
+                bytes_per_bin: policy.bytes_per_bin(first.map_or(0.0, |histogram| histogram.scale())),
+            },
+            arcs: Vec::new(),
+            blocks: BTreeMap::new(),
+        };
+        tally.add_samples(sum, mapper, policy);
+        tally.add_arcs(sum.arcs.iter().filter_map(|arc| mapper.map(arc)));
+        tally
+    }
+
+    /// The samples of a symbol outside the flat selection reach no report.
+    fn add_samples(&mut self, sum: &Sum, mapper: &ArcMapper<'_, '_>, policy: Policy) {
+        for histogram in &sum.histograms {
+            for bin in histogram.filled_bins() {
+                self.total += bin.count as f64;
+                let mut credit = |symbol: usize, samples: f64| match mapper.selections.flat.selects(symbol) {
+                    true => self.samples[symbol] += samples,
+                    false => self.total -= samples,
+                };
+                let left = policy.share_out(&bin, histogram.scale(), mapper.table.placed(), &mut credit);
+                if let Some(unknown) = mapper.unknown.filter(|_| left > 0) {
+                    credit(unknown, left as f64);
+                }
+            }
+        }
+        self.total = policy.flat_total(self.total, &self.samples);
+    }
+
+    /// Arcs between the same two symbols merge into the oldest.
+    pub fn add_arcs(&mut self, new: impl Iterator<Item = Arc>) {
+        let key = |arc: &Arc| (arc.caller as u32, arc.callee as u32);
+        let mut known: FxHashMap<_, u32> = self.arcs.iter().map(key).zip(0..).collect();
+        known.reserve(new.size_hint().1.unwrap_or(0));
+        for arc in new {
+            let index = *known.entry(key(&arc)).or_insert_with(|| {
+                self.arcs.push(Arc { count: 0, ..arc });
+                self.arcs.len() as u32 - 1
+            });
+            let count = &mut self.arcs[index as usize].count;
+            *count = count.saturating_add(arc.count);
+        }
+    }
+
+    pub fn add_blocks(&mut self, blocks: &[Block], table: &Table<'_>, policy: Policy) {
+        for &block in blocks {
+            let Some(symbol) = table.at(block.address) else { continue };
+            let known = self.blocks.entry(symbol).or_default();
+            if known.len() < policy.blocks_per_symbol() {
+                known.push(block);
+            }
+        }
+    }
+}
