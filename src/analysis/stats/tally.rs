@@ -10,13 +10,14 @@ pub struct Tally {
     pub waiting_seconds: f64,
     pub samples: f64,
     /// The sum of each observation's weight squared: the variance of `seconds`, had they come at
-    /// random. Time that the kernel measured adds none.
+    /// random. Time that was measured, and not placed by samples, adds none.
     pub variance: f64,
 }
 
 impl Tally {
-    pub(super) fn of(sample: &Sample) -> Self {
-        let variance = if sample.count > 0.0 { sample.seconds.powi(2) / sample.count } else { 0.0 };
+    /// `placed` is all the time that the sample's observations decided the place of.
+    pub(super) fn of(sample: &Sample, placed: f64) -> Self {
+        let variance = if sample.count > 0.0 { placed * placed / sample.count } else { 0.0 };
         let waiting_seconds = if sample.state == State::Waiting { sample.seconds } else { 0.0 };
         Self { seconds: sample.seconds, waiting_seconds, samples: sample.count, variance }
     }

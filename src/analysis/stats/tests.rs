@@ -137,6 +137,20 @@ fn measured_time_has_no_sampling_error() {
     assert_eq!(own(&program.finish())[0].interval, [25.0, 25.0]);
 }
 
+#[test]
+fn time_in_the_queue_for_a_cpu_brings_no_certainty() {
+    let idle = runs(&[(None, 25.0)]);
+    let mut busy = idle.clone();
+    let queued = |sample: &Sample| Sample {
+        state: State::Waiting,
+        count: 0.0,
+        seconds: 3.0 * sample.seconds,
+        ..*sample
+    };
+    busy.samples.extend(idle.samples.iter().map(queued));
+    assert!((widest_interval(&busy) - widest_interval(&idle)).abs() < 1e-9);
+}
+
 proptest! {
     #![proptest_config(arbitrary::seeded(256))]
 

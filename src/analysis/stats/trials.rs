@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::tally::{Sums, Table, Tally};
-use crate::profile::{Profile, Run, RunId, Sample, StackId, State};
+use crate::profile::{Profile, Run, RunId, Sample, StackId, State, ThreadId};
 
 /// A trial is one repetition of the work: a run by itself, or the k-th run of every rank of a job.
 pub struct Trials<'a> {
@@ -15,8 +15,8 @@ pub struct Trials<'a> {
 
 #[derive(Clone, Default)]
 struct Trial<'a> {
-    /// Without the profiler's overhead.
-    samples: Vec<&'a Sample>,
+    /// Without the profiler's overhead. With each, the time that it placed, as for `Tally::of`.
+    samples: Vec<(&'a Sample, f64)>,
     seconds: f64,
 }
 
@@ -37,6 +37,18 @@ fn number(runs: &[Run]) -> Vec<usize> {
     runs.iter().map(trial_of).collect()
 }
 
+/// The kernel measures a wait for a CPU, but the recorder charges it to the stack last sampled. So
+/// it makes those samples weigh more, and shares their error.
+fn unobserved_time(profile: &Profile) -> FxHashMap<(ThreadId, StackId), f64> {
+    let mut seconds = FxHashMap::default();
+    for sample in
+        profile.samples.iter().filter(|sample| sample.count == 0.0 && sample.state == State::Waiting)
+    {
+        *seconds.entry((sample.thread, sample.stack)).or_default() += sample.seconds;
+    }
+    seconds
+}
+
 impl<'a> Trials<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let trial_of = number(&profile.runs);
@@ -49,12 +61,16 @@ impl<'a> Trials<'a> {
     pub fn split(profile: &'a Profile, count: usize, part_of: impl Fn(RunId) -> Option<usize>) -> Self {
         let mut trials = vec![Trial::default(); count];
         let mut whole = Sums::default();
+        let mut unobserved = unobserved_time(profile);
         for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
             let Some(part) = part_of(profile.run_of(sample.thread)) else { continue };
             let trial = &mut trials[part];
-            trial.samples.push(sample);
+            let is_host = sample.count > 0.0 && sample.state == State::Running;
+            let carried = is_host.then(|| unobserved.remove(&(sample.thread, sample.stack))).flatten();
+            let placed = sample.seconds + carried.unwrap_or(0.0);
+            trial.samples.push((sample, placed));
             trial.seconds += sample.seconds;
-            whole.all += Tally::of(sample);
+            whole.all += Tally::of(sample, placed);
         }
         whole.squares = trials.iter().map(|trial| trial.seconds.powi(2)).sum();
         whole.products = whole.squares;
@@ -80,9 +96,9 @@ impl<'a> Trials<'a> {
     pub fn own(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> Vec<Sums> {
         let mut table = Table::new(rows);
         for trial in &self.trials {
-            for sample in &trial.samples {
+            for &(sample, placed) in &trial.samples {
                 if let Some(row) = row(sample) {
-                    table.add(row, Tally::of(sample));
+                    table.add(row, Tally::of(sample, placed));
                 }
             }
             table.end_trial(trial.seconds);
@@ -98,14 +114,14 @@ impl<'a> Trials<'a> {
         let mut beneath: Vec<Option<Tally>> = vec![None; self.profile.stacks.len()];
         for trial in &self.trials {
             let mut reached = Vec::new();
-            for sample in &trial.samples {
+            for &(sample, placed) in &trial.samples {
                 let mut next = Some(sample.stack);
                 while let Some(stack) = next.filter(|stack| beneath[stack.index()].is_none()) {
                     beneath[stack.index()] = Some(Tally::default());
                     reached.push(stack);
                     next = self.profile[stack].parent;
                 }
-                *beneath[sample.stack.index()].get_or_insert_default() += Tally::of(sample);
+                *beneath[sample.stack.index()].get_or_insert_default() += Tally::of(sample, placed);
             }
             reached.sort();
             for stack in reached.into_iter().rev() {

@@ -9,6 +9,7 @@ use super::ledger::{BySource, Collected, RawArc, Source, StackTree, ThreadLedger
 use super::objects::{self, ObjectId, Objects};
 use super::rate::Timing;
 use super::weights;
+use crate::analysis::diagnose;
 use crate::profile::*;
 use crate::symbols::{self, CountedCall, Image, Resolver};
 
@@ -59,6 +60,12 @@ pub fn profile(
     }
 
     let cpu = cpu.as_secs_f64().max(known_cpu);
+    let resolved =
+        namer.resolvers.iter().filter_map(|(&object, resolver)| Some((resolver.as_ref()?.module(), object)));
+    let objects_by_module: FxHashMap<_, _> = resolved.collect();
+    let moved_arcs =
+        diagnose::tail_calls(namer.builder.profile(), |module| namer.image(*objects_by_module.get(&module)?));
+    namer.notes.extend(moved_arcs);
     let mut profile = namer.builder.finish();
     profile[run] = Run {
         cpu_seconds: Some(cpu),

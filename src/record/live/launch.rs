@@ -51,7 +51,14 @@ impl Launcher {
                 _ => Failure::NotRunnable(Error::io(path, "run", &cause)),
             }
         })?;
-        Ok(Family { program: Pid::from_child(&child), strangers, cpu_before, started, ended: None })
+        Ok(Family {
+            program: Pid::from_child(&child),
+            strangers,
+            cpu_before,
+            started,
+            ended: None,
+            queued: None,
+        })
     }
 
     pub fn run_aside(&self, script: &str) -> Result<()> {
@@ -74,6 +81,7 @@ pub struct Family {
     cpu_before: Duration,
     started: Instant,
     ended: Option<(Ending, Instant)>,
+    queued: Option<Duration>,
 }
 
 pub struct Outcome {
@@ -81,6 +89,8 @@ pub struct Outcome {
     pub interruption: Option<Interruption>,
     pub wall: Duration,
     pub cpu: Duration,
+    /// How long the program's first thread was ready but had no CPU.
+    pub queued: Option<Duration>,
 }
 
 /// A request to stop, being carried out.
@@ -129,6 +139,7 @@ impl Family {
             interruption: stop.map(|stop| stop.interruption).or_else(|| self.pending_interruption(launcher)),
             wall: self.started.elapsed(),
             cpu: children_cpu_time().saturating_sub(self.cpu_before),
+            queued: self.queued,
         }
     }
 
@@ -148,6 +159,10 @@ impl Family {
 
     /// Collects the children that have ended. Returns whether any of the family remain.
     fn reap(&mut self) -> bool {
+        if self.ended.is_none() {
+            // The figure goes with the process, so it is read before any chance of collecting that.
+            self.queued = self.time_queued().or(self.queued);
+        }
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.program => {
@@ -166,6 +181,11 @@ impl Family {
                 Err(_) => return false,
             }
         }
+    }
+
+    fn time_queued(&self) -> Option<Duration> {
+        let figures = std::fs::read_to_string(format!("/proc/{}/schedstat", self.program_pid())).ok()?;
+        figures.split(' ').nth(1)?.parse().ok().map(Duration::from_nanos)
     }
 
     fn stragglers(&self) -> Vec<Straggler> {
