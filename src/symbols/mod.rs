@@ -17,8 +17,9 @@ mod source;
 mod table;
 
 pub use calls::{CallSite, Callee, CountedCall, add_calls};
-pub use dwarf::{Instance, Position};
+pub use dwarf::{DebugInfo, Instance, Position};
 pub use image::{Image, Layout};
+pub use instructions::DirectCall;
 pub use resolver::Resolver;
 pub use source::{checksum, read_source};
 pub use table::{Binding, Kind, Symbol};

@@ -4,7 +4,7 @@ use super::quirks::Policy;
 use super::table::Table;
 use crate::analysis::callgraph::Arc;
 use crate::format::gmon::Sum;
-use crate::symbols::Image;
+use crate::symbols::{DirectCall, Image};
 
 /// An arc of count 0 for each direct call to the start of a symbol, within the histograms' ranges.
 /// `indirect` is the callee for calls through a register. `None` if the machine is not known.
@@ -22,10 +22,10 @@ pub fn find(
         let before = &sampled[..sampled.partition_point(|range| range.start <= address)];
         before.last().is_some_and(|range| range.contains(&address))
     };
-    let callee = |target: u64| {
-        let index = table.at(target).filter(|_| is_sampled(target))?;
+    let callee = |call: DirectCall| {
+        let index = table.at(call.target).filter(|_| is_sampled(call.target))?;
         let symbol = &table.symbols[index];
-        (symbol.address() == target && policy.can_be_called(symbol)).then_some(index)
+        (symbol.address() == call.target && policy.is_call(image, call, symbol)).then_some(index)
     };
 
     let mut arcs = Vec::new();
@@ -33,7 +33,7 @@ pub fn find(
         let code = image.code_from(section.addresses.start);
         for (offset, address) in (0..code.len()).zip(section.addresses.clone()).step_by(alignment) {
             let callee = match image.direct_call(&code[offset..], address) {
-                Some(call) => callee(call.target),
+                Some(call) => callee(call),
                 None => image.is_register_call(&code[offset..]).then_some(indirect),
             };
             let Some(callee) = callee.filter(|_| is_sampled(address)) else { continue };

@@ -69,7 +69,7 @@ impl Tally {
             samples: vec![0.0; mapper.table.symbols.len()],
             total: 0.0,
             timing: Timing {
-                rate: first.map_or(1.0, |histogram| histogram.rate.into()),
+                rate: first.map_or(policy.rate_without_samples(), |histogram| histogram.rate.into()),
                 unit: unit.name().to_vec(),
                 unit_letter: unit.letter,
                 bytes_per_bin: policy.bytes_per_bin(first.map_or(0.0, |histogram| histogram.scale())),

@@ -25,6 +25,8 @@ struct Line {
     symbol: usize,
     /// Of all of them.
     calls: u64,
+    /// How many they are.
+    symbols: usize,
 }
 
 type Lines = BTreeMap<u32, Line>;
@@ -63,8 +65,12 @@ fn lines_by_file(report: &Report<'_>) -> Vec<Lines> {
         if let Some(source) =
             symbol.source.filter(|_| symbol.is_the_programs() && report.selections.source.selects(index))
         {
-            let line =
-                files[source.file as usize].entry(source.line).or_insert(Line { symbol: index, calls: 0 });
+            let line = files[source.file as usize].entry(source.line).or_insert(Line {
+                symbol: index,
+                calls: 0,
+                symbols: 0,
+            });
+            line.symbols += 1;
             line.calls = line.calls.saturating_add(report.figures.graph.calls(index));
         }
     }
@@ -121,10 +127,13 @@ impl Annotator<'_, '_> {
     fn counts(&mut self, line: &Line) -> Option<(Vec<u64>, u64)> {
         let (symbol, all_lines) = (&self.report.table.symbols[line.symbol], self.report.options.all_lines);
         let blocks = self.report.tally.blocks.get(&line.symbol).map_or(&[][..], Vec::as_slice);
+        let starts_before_blocks = blocks.first().is_none_or(|block| block.address > symbol.address());
         let mut counts = Vec::new();
         if symbol.is_function() {
             counts.push(line.calls);
-        } else if all_lines && blocks.first().is_none_or(|block| block.address > symbol.address()) {
+        } else if all_lines
+            && (starts_before_blocks || self.report.options.policy.repeats_count(line.symbols))
+        {
             counts.push(self.last_count);
         }
         counts.extend(blocks.iter().map(|block| block.count));

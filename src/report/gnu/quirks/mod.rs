@@ -15,7 +15,7 @@ use super::table::{Symbol, Table};
 use super::tally::Tally;
 use crate::format::gmon::{self, Bin, Dialect, Gmon, Sum};
 use crate::report::names;
-use crate::symbols::Image;
+use crate::symbols::{DirectCall, Image};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
@@ -48,6 +48,11 @@ impl Policy {
         if let (GnuExact, Some(rate), Some(_)) = (self, first, gmon.version) {
             gmon.histograms.iter_mut().for_each(|histogram| histogram.rate = rate);
         }
+    }
+
+    /// The rate when there is no histogram. GNU's is 0, which makes every time "-nan".
+    pub(super) fn rate_without_samples(self) -> f64 {
+        if self == GnuExact { 0.0 } else { 1.0 }
     }
 
     /// GNU divides by a rate of 0.
@@ -124,9 +129,13 @@ impl Policy {
         self == Correct || name == ".text"
     }
 
-    /// GNU takes a jump to any label or line for a call.
-    pub(super) fn can_be_called(self, symbol: &Symbol<'_>) -> bool {
-        self == GnuExact || symbol.is_function()
+    /// Whether an instruction that leads to the start of `callee` is a call. GNU takes a jump to any
+    /// label or line for one, and on x86 misses every call to a lower address.
+    pub(super) fn is_call(self, image: &Image, call: DirectCall, callee: &Symbol<'_>) -> bool {
+        match self {
+            Correct => callee.is_function(),
+            GnuExact => !image.is_x86() || call.target >= call.returns_to,
+        }
     }
 }
 
@@ -185,6 +194,12 @@ impl Policy {
     /// GNU counts the lines that it marks `#####` as executed.
     pub(super) fn is_executed(self, count: u64, min_count: u64) -> bool {
         self == GnuExact || count >= min_count.max(1)
+    }
+
+    /// Under `-x`, GNU starts a line that has several symbols with the count of the line before, even
+    /// if a block starts it.
+    pub(super) fn repeats_count(self, symbols_on_line: usize) -> bool {
+        self == GnuExact && symbols_on_line > 1
     }
 
     /// GNU cuts off the digits that do not fit in the margin of the source.

@@ -76,10 +76,14 @@ impl Policy {
         symbols
     }
 
-    /// The same once line symbols have been added. With GNU a line can displace a static function.
+    /// The same once line symbols have been added. With GNU a line can displace a static function,
+    /// and the last symbol is lost if it lies beyond `.text`.
     pub(in crate::report::gnu) fn arrange_lines(self, symbols: &mut Vec<Symbol<'_>>, image: &Image) {
         if self == GnuExact {
-            return arrange_as_gnu(symbols, text_section(image).end);
+            let end = text_section(image).end;
+            arrange_as_gnu(symbols, end);
+            symbols.pop_if(|last| last.address() >= end);
+            return;
         }
         one_per_address(symbols, |symbol| symbol.role == Role::Line);
         for next in 1..symbols.len() {

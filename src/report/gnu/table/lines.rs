@@ -2,10 +2,21 @@
 
 use super::{Role, Symbol, Table};
 use crate::report::gnu::quirks::Policy;
-use crate::symbols::Image;
+use crate::symbols::{DebugInfo, Image};
 
 pub fn add<'a>(table: &mut Table<'a>, image: &'a Image, policy: Policy) {
-    let Some(debug_info) = image.debug_info() else { return };
+    let mut lines =
+        image.debug_info().map(|debug_info| find(table, image, debug_info, policy)).unwrap_or_default();
+    table.symbols.append(&mut lines);
+    policy.arrange_lines(&mut table.symbols, image);
+}
+
+fn find<'a>(
+    table: &mut Table<'a>,
+    image: &'a Image,
+    debug_info: DebugInfo<'a>,
+    policy: Policy,
+) -> Vec<Symbol<'a>> {
     let mut namer = policy.line_namer(image, &table.symbols);
     let mut boundaries = debug_info.boundaries();
     boundaries.extend(table.symbols.iter().map(Symbol::address).chain(namer.boundaries()));
@@ -37,6 +48,5 @@ pub fn add<'a>(table: &mut Table<'a>, image: &'a Image, policy: Policy) {
             ..Symbol::new(naming.name, addresses, Role::Line)
         });
     }
-    table.symbols.append(&mut lines);
-    policy.arrange_lines(&mut table.symbols, image);
+    lines
 }
