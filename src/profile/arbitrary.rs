@@ -30,7 +30,7 @@ fn run() -> impl Strategy<Value = Run> {
     let times = (option::of(amount()), option::of(amount()), option::of(amount()), amount(), amount());
     (origin, times, ending, any::<u64>(), notes).prop_map(|(origin, times, ending, lost_samples, notes)| {
         let (command, host, rank, started) = origin;
-        let (wall_seconds, cpu_seconds, queued_seconds, rate, unsampled_seconds) = times;
+        let (wall_seconds, cpu_seconds, idle_seconds, rate, unsampled_seconds) = times;
         Run {
             command,
             host,
@@ -38,7 +38,7 @@ fn run() -> impl Strategy<Value = Run> {
             started,
             wall_seconds,
             cpu_seconds,
-            queued_seconds,
+            idle_seconds,
             ending,
             rate,
             lost_samples,

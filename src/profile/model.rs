@@ -58,8 +58,8 @@ pub struct Run {
     pub wall_seconds: Option<f64>,
     /// CPU time of all processes as the kernel accounts it, whatever the profile's clock.
     pub cpu_seconds: Option<f64>,
-    /// Time that the first thread was ready but had no CPU: the machine's doing, not the program's.
-    pub queued_seconds: Option<f64>,
+    /// The part of the wall time in which no thread was running or ready, to within a few percent.
+    pub idle_seconds: Option<f64>,
     pub ending: Option<Ending>,
     /// Samples a second that the timer was set to give on each thread.
     pub rate: f64,

@@ -84,7 +84,7 @@ impl Profile {
             let amounts = [
                 row.wall_seconds,
                 row.cpu_seconds,
-                row.queued_seconds,
+                row.idle_seconds,
                 Some(row.rate),
                 Some(row.unsampled_seconds),
             ];

@@ -107,7 +107,8 @@ fn library_evidence(profile: &Profile, image: &Image) -> Option<String> {
         return None;
     }
     let times = Times::of(profile);
-    let stubs = times.by_function().filter(|&(id, _)| profile[id].name.ends_with("@plt"));
+    let is_stub = |name: &str| name.ends_with("@plt") || name.starts_with(".plt");
+    let stubs = times.by_function().filter(|&(id, _)| is_stub(&profile[id].name));
     let share = times.percent(stubs.map(|(_, seconds)| seconds).sum());
     if share > STUB_PERCENT && share / 100.0 * times.samples >= 3.0 {
         return Some(format!("{share:.0}% of the samples are in the stubs that call shared libraries"));

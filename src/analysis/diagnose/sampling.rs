@@ -43,7 +43,7 @@ fn mostly_waiting(profile: &Profile, _: &Times) -> Option<Note> {
     for run in &profile.runs {
         let (Some(run_wall), Some(run_cpu)) = (run.wall_seconds, run.cpu_seconds) else { continue };
         (runs, wall, cpu) = (runs + 1.0, wall + run_wall, cpu + run_cpu);
-        blocked += (run_wall - run_cpu - run.queued_seconds.unwrap_or(0.0)).max(0.0);
+        blocked += run.idle_seconds.unwrap_or(0.0).min(run_wall - run_cpu).max(0.0);
     }
     let is_material = blocked > runs * NOTICEABLE_SECONDS && percent(blocked, wall) > MOSTLY_WAITING_PERCENT;
     (profile.clock == Clock::Cpu && is_material).then(|| {
@@ -72,8 +72,9 @@ fn missed_samples(profile: &Profile, times: &Times) -> Option<Note> {
     let is_noticeable = unsampled > NOTICEABLE_SECONDS * profile.runs.len() as f64;
     (is_noticeable && unsampled_percent > MISSED_PERCENT).then(|| {
         let message = format!(
-            "{unsampled_percent:.0}% of the time ({unsampled:.2} s) is in no sample, usually because \
-             threads or processes ended before their first one. Use `arcprof record --rate 2000`."
+            "{unsampled_percent:.0}% of the time ({unsampled:.2} s) is in no sample. If threads or \
+             processes were very brief, use `arcprof record --rate 2000`. If the command started a \
+             static program, link that with the flags from `arcprof link-flags`."
         );
         Note::new("unsampled-time", message)
     })

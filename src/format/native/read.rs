@@ -61,7 +61,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
             started: table.started.pop()?,
             wall_seconds: table.wall_seconds.pop()?,
             cpu_seconds: table.cpu_seconds.pop()?,
-            queued_seconds: table.queued_seconds.pop()?,
+            idle_seconds: table.idle_seconds.pop()?,
             ending: table.ending.pop::<Option<_>>()?.map(ending),
             rate: table.rate.pop()?,
             lost_samples: table.lost_samples.pop()?,

@@ -44,7 +44,7 @@ fn runs(rows: &[Run]) -> schema::Runs {
         started: column(rows, |row| row.started),
         wall_seconds: column(rows, |row| row.wall_seconds),
         cpu_seconds: column(rows, |row| row.cpu_seconds),
-        queued_seconds: column(rows, |row| row.queued_seconds),
+        idle_seconds: column(rows, |row| row.idle_seconds),
         ending: column(rows, |row| row.ending.map(ending)),
         rate: column(rows, |row| row.rate),
         lost_samples: column(rows, |row| row.lost_samples),

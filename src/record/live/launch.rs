@@ -9,6 +9,7 @@ use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
 
+use super::idle::IdleTime;
 use crate::error::{Error, Result};
 use crate::profile::Ending;
 use crate::record::{Failure, Interruption, Straggler};
@@ -51,14 +52,7 @@ impl Launcher {
                 _ => Failure::NotRunnable(Error::io(path, "run", &cause)),
             }
         })?;
-        Ok(Family {
-            program: Pid::from_child(&child),
-            strangers,
-            cpu_before,
-            started,
-            ended: None,
-            queued: None,
-        })
+        Ok(Family { program: Pid::from_child(&child), strangers, cpu_before, started, ended: None })
     }
 
     pub fn run_aside(&self, script: &str) -> Result<()> {
@@ -81,7 +75,6 @@ pub struct Family {
     cpu_before: Duration,
     started: Instant,
     ended: Option<(Ending, Instant)>,
-    queued: Option<Duration>,
 }
 
 pub struct Outcome {
@@ -89,8 +82,7 @@ pub struct Outcome {
     pub interruption: Option<Interruption>,
     pub wall: Duration,
     pub cpu: Duration,
-    /// How long the program's first thread was ready but had no CPU.
-    pub queued: Option<Duration>,
+    pub idle: Duration,
 }
 
 /// A request to stop, being carried out.
@@ -113,8 +105,10 @@ impl Family {
         mut on_wait: impl FnMut(&[Straggler]),
     ) -> Outcome {
         let (mut stop, mut announced, mut next_work) = (None::<Stop>, false, Instant::now());
+        let mut idle = IdleTime::since(self.started);
         while self.reap() {
             let now = Instant::now();
+            idle.look(now, || children().into_iter().filter(|pid| !self.strangers.contains(pid)).collect());
             let program_is_long_gone = self.ended.is_some_and(|(_, at)| now > at + PATIENCE);
             if let Some(stop) = &mut stop {
                 if now > stop.deadline || program_is_long_gone {
@@ -139,7 +133,7 @@ impl Family {
             interruption: stop.map(|stop| stop.interruption).or_else(|| self.pending_interruption(launcher)),
             wall: self.started.elapsed(),
             cpu: children_cpu_time().saturating_sub(self.cpu_before),
-            queued: self.queued,
+            idle: idle.total(),
         }
     }
 
@@ -159,10 +153,6 @@ impl Family {
 
     /// Collects the children that have ended. Returns whether any of the family remain.
     fn reap(&mut self) -> bool {
-        if self.ended.is_none() {
-            // The figure goes with the process, so it is read before any chance of collecting that.
-            self.queued = self.time_queued().or(self.queued);
-        }
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.program => {
@@ -181,11 +171,6 @@ impl Family {
                 Err(_) => return false,
             }
         }
-    }
-
-    fn time_queued(&self) -> Option<Duration> {
-        let figures = std::fs::read_to_string(format!("/proc/{}/schedstat", self.program_pid())).ok()?;
-        figures.split(' ').nth(1)?.parse().ok().map(Duration::from_nanos)
     }
 
     fn stragglers(&self) -> Vec<Straggler> {

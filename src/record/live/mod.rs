@@ -10,6 +10,7 @@ mod assemble;
 mod blocked;
 mod collector;
 mod embedded;
+mod idle;
 mod launch;
 mod ledger;
 mod objects;
@@ -101,7 +102,7 @@ impl Recorder {
             started,
             wall_seconds: Some(outcome.wall.as_secs_f64()),
             cpu_seconds: Some(outcome.cpu.as_secs_f64().max(run.cpu_seconds.unwrap_or(0.0))),
-            queued_seconds: outcome.queued.map(|time| time.as_secs_f64()),
+            idle_seconds: Some(outcome.idle.as_secs_f64()),
             ending: outcome.ending,
             ..std::mem::take(run)
         };

@@ -11,7 +11,7 @@ const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const DEFAULT_ROWS: usize = 20;
 /// Names are cut no shorter than this: the calls, then the intervals, go first.
-const MIN_NAME_WIDTH: usize = 16;
+const MIN_NAME_WIDTH: usize = 20;
 const HEADINGS: [&str; 6] = ["base", "new", "change", "95% interval", "verdict", "calls"];
 const INTERVAL: usize = 3;
 const VERDICT: usize = 4;
@@ -36,7 +36,7 @@ pub fn render(
     text += &format!("\n{BOLD}Self time and calls per run{BOLD:#}, {} clock\n", profiles[1].clock.name());
 
     let shown = choose(&comparison.functions, options.all);
-    let mut rows = vec![Row::new(&comparison.total, unit, String::new(), "(all)", String::new())];
+    let mut rows = vec![Row::new(&comparison.total, unit, String::new(), "(all)")];
     let program = program_name(profiles[1]);
     rows.extend(shown.iter().map(|function| Row::of(function, unit, program)));
     text += &table(&rows, options.width);
@@ -86,11 +86,13 @@ struct Row<'a> {
     cells: [String; HEADINGS.len()],
     verdict: Verdict,
     name: &'a str,
-    suffix: String,
+    /// Unless it goes without saying.
+    module: Option<&'a str>,
+    presence: Presence,
 }
 
 impl<'a> Row<'a> {
-    fn new(change: &Change, unit: &str, calls: String, name: &'a str, suffix: String) -> Self {
+    fn new(change: &Change, unit: &str, calls: String, name: &'a str) -> Self {
         let interval =
             change.percent_interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high)));
         let cells = [
@@ -101,21 +103,28 @@ impl<'a> Row<'a> {
             change.verdict.name().to_owned(),
             calls,
         ];
-        Self { cells, verdict: change.verdict, name, suffix }
+        Self { cells, verdict: change.verdict, name, module: None, presence: Presence::Both }
     }
 
     fn of(function: &'a FunctionChange, unit: &str, program: Option<&str>) -> Self {
-        let mut suffix = String::new();
-        if Some(function.module.as_str()) != program && !function.name.starts_with(&function.module) {
-            suffix +=
-                &format!(" [{}]", names::clip(&names::safe(function.module.trim_matches(['[', ']'])), 20));
-        }
-        suffix += match function.presence {
+        let FunctionChange { name, module, time, presence, .. } = function;
+        let is_evident = Some(module.as_str()) == program || name.starts_with(&format!("{module}+0x"));
+        let module = (!is_evident).then(|| module.trim_matches(['[', ']']));
+        Self { module, presence: *presence, ..Self::new(time, unit, calls(function), name) }
+    }
+
+    /// The name and what follows it, in `room` columns. The module may take up to half of them.
+    fn label(&self, room: usize) -> String {
+        let presence = match self.presence {
             Presence::Both => "",
             Presence::New => " (new)",
             Presence::Vanished => " (vanished)",
         };
-        Self::new(&function.time, unit, calls(function), &function.name, suffix)
+        let room = room.max(MIN_NAME_WIDTH) - presence.len();
+        let module = self.module.filter(|_| room >= MIN_NAME_WIDTH).map(names::safe);
+        let module =
+            module.map(|name| format!(" [{}]", names::clip(&name, room / 2 - 3))).unwrap_or_default();
+        format!("{}{DIM}{module}{presence}{DIM:#}", names::shorten(self.name, room - names::width(&module)))
     }
 }
 
@@ -159,9 +168,8 @@ fn table(rows: &[Row], width: usize) -> String {
     };
     let mut text = format!("{DIM}{}function{DIM:#}\n", figures(HEADINGS, Style::new()));
     for row in rows {
-        let room = room(&widths).saturating_sub(names::width(&row.suffix)).max(MIN_NAME_WIDTH / 2);
         let cells = figures(row.cells.each_ref().map(String::as_str), style(row.verdict));
-        text += &format!("{cells}{}{DIM}{}{DIM:#}\n", names::shorten(row.name, room), row.suffix);
+        text += &format!("{cells}{}\n", row.label(room(&widths)));
     }
     text
 }

@@ -1,0 +1,55 @@
+//! How long the whole family of processes is blocked.
+//!
+//! CPU time against wall time cannot tell: on a busy machine, a program that never blocks also gets
+//! little CPU. So the recorder looks now and then for any thread that is running or ready.
+
+use std::time::{Duration, Instant};
+
+/// The gap between looks grows with the run, so that even a long one takes only a few hundred.
+const LEAST_GAP: Duration = Duration::from_millis(20);
+const GAPS_PER_AGE: u32 = 32;
+
+pub struct IdleTime {
+    started: Instant,
+    last_look: Instant,
+    total: Duration,
+}
+
+impl IdleTime {
+    pub fn since(started: Instant) -> Self {
+        Self { started, last_look: started, total: Duration::ZERO }
+    }
+
+    /// If a look is due, counts the time since the last as idle or not. `roots` gives our children.
+    pub fn look(&mut self, now: Instant, roots: impl FnOnce() -> Vec<u32>) {
+        let gap = now - self.last_look;
+        if gap >= LEAST_GAP.max((now - self.started) / GAPS_PER_AGE) {
+            self.last_look = now;
+            if !any_can_run(roots()) {
+                self.total += gap;
+            }
+        }
+    }
+
+    pub fn total(&self) -> Duration {
+        self.total
+    }
+}
+
+/// Whether any thread of these processes, or of their descendants, is running or ready.
+fn any_can_run(mut processes: Vec<u32>) -> bool {
+    while let Some(pid) = processes.pop() {
+        for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+            let read = |name| std::fs::read(thread.path().join(name)).unwrap_or_default();
+            // The state follows the name, which is in brackets and can hold any byte.
+            if read("stat").rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" R")) {
+                return true;
+            }
+            let children = read("children");
+            processes.extend(
+                String::from_utf8_lossy(&children).split(' ').filter_map(|pid| pid.parse::<u32>().ok()),
+            );
+        }
+    }
+    false
+}
