@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::profile::name::Parts;
+use crate::profile::name::{Parts, nested, scope_starts};
 
 /// The text with everything that a terminal would obey, not show, written as an escape.
 pub fn safe(text: &str) -> Cow<'_, str> {
@@ -40,6 +40,7 @@ pub fn shorten(name: &str, columns: usize) -> String {
     if width(&name) <= columns {
         return name.into_owned();
     }
+    let name = without_noise(&name);
     let parts = Parts::of(&name);
     let bare = fold(parts.path, 0);
     let elided = if matches!(parts.parameters, "" | "()") { parts.parameters } else { "(…)" };
@@ -56,13 +57,35 @@ pub fn shorten(name: &str, columns: usize) -> String {
     forms.into_iter().find(|form| width(form) <= columns).unwrap_or_else(|| drop_scopes(&shortest, columns))
 }
 
+/// What C++ compilers spell out and programmers never write.
+fn without_noise(name: &str) -> String {
+    const NOISE: [(&str, &str); 6] = [
+        ("(anonymous namespace)::", ""),
+        ("[abi:cxx11]", ""),
+        ("std::__cxx11::", "std::"),
+        ("std::__1::", "std::"),
+        ("std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string"),
+        ("std::basic_ostream<char, std::char_traits<char> >", "std::ostream"),
+    ];
+    NOISE.iter().fold(name.to_owned(), |name, (long, short)| name.replace(long, short))
+}
+
+/// The columns in which `shorten` keeps a name's innermost two scopes, which mostly identify it.
+pub fn fair_width(name: &str) -> usize {
+    let bare = Parts::of(&without_noise(&safe(name))).bare();
+    match scope_starts(&bare)[..] {
+        [.., second_last, _] => 1 + width(&bare[second_last..]),
+        _ => width(&bare),
+    }
+}
+
 /// Replaces what lies within more than `depth` brackets by an ellipsis.
 fn fold(text: &str, depth: usize) -> String {
     let mut folded = String::new();
     // Rust's `<Type as Trait>::method` opens with a bracket that holds the best part of the name.
     let mut kept = depth + usize::from(text.starts_with('<'));
     let mut hidden = false;
-    for (_, letter, nesting) in crate::profile::name::nested(text) {
+    for (_, letter, nesting) in nested(text) {
         if nesting <= kept {
             folded.push(letter);
         } else if !hidden {
@@ -77,9 +100,13 @@ fn fold(text: &str, depth: usize) -> String {
 }
 
 fn drop_scopes(name: &str, columns: usize) -> String {
-    let starts = crate::profile::name::scope_starts(name);
+    let starts = scope_starts(name);
     let fitting = starts.iter().rev().map(|&at| &name[at..]).take_while(|rest| width(rest) < columns).last();
     match (fitting, starts.last()) {
+        // A method's name says little without some of its class's.
+        (Some(rest), Some(&last)) if rest == &name[last..] && width(rest) + 6 < columns => {
+            shorten_path(name, columns)
+        }
         (Some(rest), _) => format!("…{rest}"),
         (None, Some(&last)) => clip(&format!("…{}", &name[last..]), columns),
         (None, None) => clip(name, columns),
@@ -154,6 +181,14 @@ mod tests {
         assert_eq!(shorten(SORT, 20), "std::__sort<…>(…)");
         assert_eq!(shorten(SORT, 11), "std::__sort");
         assert_eq!(shorten(SORT, 8), "…__sort");
+    }
+
+    #[test]
+    fn a_method_keeps_what_it_can_of_its_class() {
+        let name = "(anonymous namespace)::CustomerLedger::find(std::__cxx11::basic_string<char, \
+                    std::char_traits<char>, std::allocator<char> > const&)";
+        assert_eq!(shorten(name, 50), "CustomerLedger::find(std::string const&)");
+        assert_eq!(shorten(name, 13), "…Ledger::find");
     }
 
     #[test]

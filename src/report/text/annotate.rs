@@ -109,7 +109,7 @@ impl<'a> Listing<'a> {
             previous = Some(number);
         }
         let columns = [
-            share_columns("self", Need::Low),
+            share_columns("self", Need::Spare),
             share_columns("total", Need::Low)[..2].to_vec(),
             vec![Column::new("calls"), Column::new("line")],
         ];

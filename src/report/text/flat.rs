@@ -44,7 +44,7 @@ pub fn top(page: &mut Page) {
 fn write_rows(page: &mut Page, functions: &[FunctionId]) {
     let columns = [
         share_columns("self", Need::Medium),
-        share_columns(page.total_title(), Need::Low),
+        share_columns(page.total_title(), Need::Spare),
         vec![Column::under("", "calls", Need::High), Column::under("per", "call", Need::Low)],
     ];
     let row = |&id: &FunctionId| {

@@ -39,22 +39,41 @@ pub fn write(page: &mut Page) {
     rows.pop();
     page.heading("Call graph", "each function between its callers (←) and its callees (→)");
     table::write(page, &columns(page), "function", &rows);
-    page.more(linked.len() - entries.len(), "function");
+    if entries.len() < linked.len() {
+        page.blank();
+        page.more(linked.len() - entries.len(), "function");
+    }
 }
 
-/// By total time. Half are picked by self time, or the graph would show only the wrappers under `main`.
+/// Half are picked by self time. The rest are the outermost function, and those where time branches.
 fn hottest(page: &Page, by_self_time: &[FunctionId]) -> Vec<FunctionId> {
     let summary = page.summary;
-    let by_total =
-        |a: &FunctionId, b: &FunctionId| summary[*b].total.seconds.total_cmp(&summary[*a].total.seconds);
+    // Sums of the same samples in another order differ in their last bits.
+    let total = |id: &FunctionId| (summary[*id].total.percent * 1e6).round() as u64;
+    let by_total = |a: &FunctionId, b: &FunctionId| total(b).cmp(&total(a));
     let count = page.limit(ENTRIES).min(by_self_time.len());
     let mut functions = by_self_time.to_vec();
-    functions[count.div_ceil(2)..].sort_by(by_total);
+    let rest = &mut functions[count.div_ceil(2)..];
+    rest.sort_by(|a, b| by_total(a, b).then(is_called(page, *a).cmp(&is_called(page, *b))));
+    if let Some((_outermost, others)) = rest.split_first_mut() {
+        others.sort_by_key(|&id| is_wrapper(page, id));
+    }
     functions.truncate(count);
     // Of two with the same total, the one with less self time is the caller.
     functions
         .sort_by(|a, b| by_total(a, b).then(summary[*a].own.seconds.total_cmp(&summary[*b].own.seconds)));
     functions
+}
+
+fn is_called(page: &Page, id: FunctionId) -> bool {
+    page.summary[id].callers.iter().any(|&arc| !page.is_start_up(page.summary.arcs[arc].caller))
+}
+
+/// Whether nearly all its time goes to one callee, so that its entry would tell little.
+fn is_wrapper(page: &Page, id: FunctionId) -> bool {
+    let function = &page.summary[id];
+    let heaviest = function.callees.first().map_or(0.0, |&arc| page.summary.arcs[arc].total.seconds);
+    heaviest >= 0.95 * function.total.seconds
 }
 
 fn columns(page: &Page) -> Vec<Column> {
@@ -124,8 +143,7 @@ pub fn focus(page: &mut Page, functions: &[FunctionId], balance: Option<&Balance
             }
         }
         let limit = page.limit(super::DEFAULT_ROWS);
-        for (heading, rows) in
-            [("called by", callers(page, id, limit)), ("calls to", callees(page, id, limit))]
+        for (heading, rows) in [("callers", callers(page, id, limit)), ("callees", callees(page, id, limit))]
         {
             if !rows.is_empty() {
                 page.blank();

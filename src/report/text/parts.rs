@@ -22,7 +22,8 @@ pub fn groups(page: &mut Page, grouping: Grouping) {
         let cells = [own_cells(page, &group.own), rest.concat()].concat();
         rows.push(Row::new(cells, group_name(group.identity, grouping)).styled(BOLD));
         for (id, share) in group.functions.iter().take(page.limit(MEMBERS)) {
-            rows.push(Row::new(own_cells(page, share), Name::Function(*id)).after("  "));
+            let name = if grouping.is_of_code() { Name::Member(*id) } else { Name::Function(*id) };
+            rows.push(Row::new(own_cells(page, share), name).after("  "));
         }
     }
     let columns = [
@@ -76,7 +77,7 @@ pub fn lines(page: &mut Page) {
     let rows: Vec<Row> = lines[..shown].iter().map(|line| line_row(page, line)).collect();
     let columns = [
         share_columns("self", Need::Medium),
-        share_columns("total", Need::Low),
+        share_columns("total", Need::Spare),
         vec![
             Column::under("calls", "made", Need::Medium),
             Column { flush_left: true, ..Column::new("line") },

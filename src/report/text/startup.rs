@@ -18,7 +18,8 @@ const NAMES: [&str; 9] = [
     "__clone",
     "__clone3",
 ];
-const SCOPES: [&str; 7] = [
+const SCOPES: [&str; 8] = [
+    "std::__invoke",
     "std::rt::",
     "std::sys::",
     "std::thread::",

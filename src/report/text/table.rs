@@ -10,13 +10,13 @@ use crate::report::names::{self, width};
 const MIN_NAME_WIDTH: usize = 20;
 /// Modules get a column of their own if that leaves names this much.
 const AMPLE_NAME_WIDTH: usize = 44;
-/// Columns that are needed least make way for this much of a line of source.
-const CODE_WIDTH: usize = 80;
 const GAP: usize = 2;
 
 /// In a narrow terminal, the columns that are needed least go first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
+    /// Goes as soon as many names or lines of source would be cut.
+    Spare,
     Low,
     Medium,
     High,
@@ -57,6 +57,8 @@ impl Cell {
 
 pub enum Name {
     Function(FunctionId),
+    /// A function whose module goes without saying.
+    Member(FunctionId),
     /// Loses its start if it is too long.
     Path(String),
     /// Loses its middle.
@@ -147,9 +149,8 @@ impl Layout {
         };
         let mut layout =
             Self { slots: columns.iter().enumerate().filter_map(slot).collect(), room: 0, module_at: None };
-        let code = rows.iter().map(|row| if let Name::Code(code) = &row.name { width(code) } else { 0 });
-        let code = code.max().filter(|_| !page.options.full_names).unwrap_or(0).min(CODE_WIDTH);
-        layout.make_room(page.options.width, code, Need::Low);
+        let wanted = if page.options.full_names { 0 } else { width_for_most(page, rows) };
+        layout.make_room(page.options.width, wanted, Need::Spare);
         layout.make_room(page.options.width, MIN_NAME_WIDTH, Need::High);
         if page.options.full_names {
             layout.room = usize::MAX;
@@ -273,9 +274,25 @@ fn library_suffix(page: &Page, row: &Row, library: &str, room: usize) -> String 
     }
 }
 
+/// The room that does justice to three names in four: one long name should not cost a column.
+fn width_for_most(page: &Page, rows: &[Row]) -> usize {
+    let mut widths: Vec<usize> =
+        rows.iter().map(|row| width(&row.prefix) + fair_width(page, &row.name)).collect();
+    widths.sort_unstable();
+    widths.get(widths.len() * 3 / 4).copied().unwrap_or(0)
+}
+
+fn fair_width(page: &Page, name: &Name) -> usize {
+    match name {
+        Name::Function(id) | Name::Member(id) => names::fair_width(&page.profile[*id].name),
+        Name::Code(code) => width(code),
+        Name::Path(_) | Name::Text(_) => 0,
+    }
+}
+
 fn label(page: &Page, name: &Name, room: usize) -> String {
     match name {
-        Name::Function(id) => function_label(page, *id, room),
+        Name::Function(id) | Name::Member(id) => function_label(page, *id, room),
         Name::Path(path) => names::shorten_path(path, room),
         Name::Text(text) => names::clip(&names::safe(text), room),
         Name::Code(code) => names::truncate(&names::safe(code), room),

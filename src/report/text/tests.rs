@@ -89,6 +89,17 @@ fn ranks_show_their_imbalance() {
 }
 
 #[test]
+fn ten_thousand_ranks_each_with_a_function_of_its_own_give_a_short_report() {
+    let rank = |sketch: Sketch, rank| {
+        sketch.rank(rank).time("main;shared", 1.0).time(&format!("main;only_{rank}"), 2.0)
+    };
+    let text = overview(&(0..10_000).fold(Sketch::recording(), rank).finish());
+    assert_has(&text, "Over 10,000 ranks");
+    assert_has(&text, "0 200µs 2.00s 10 0 200µs 2.00s 10 only_10 ");
+    assert!(text.lines().count() < 150);
+}
+
+#[test]
 fn a_profile_with_nothing_says_so() {
     let profile = Sketch::recording().run(Run::default()).finish();
     assert_has(&overview(&profile), "No function was sampled or counted.");

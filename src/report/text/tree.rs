@@ -12,6 +12,8 @@ const RESERVED_WIDTH: usize = 58;
 const MIN_LEVELS: usize = 4;
 /// Of a long path without branches, which is mostly recursion, this many rows are shown at each end.
 const CHAIN_ENDS: usize = 16;
+/// Going up, every path ends in the same few functions, so fewer will do.
+const CALLER_CHAIN_ENDS: usize = 4;
 
 pub fn write(page: &mut Page, direction: Direction) {
     let tree = Tree::of(page.profile, page.summary, direction, page.options.min_percent);
@@ -125,7 +127,10 @@ impl<'a> Drawing<'a> {
 
     fn draw_chain(&self, chain: &[usize], open: &[bool], rows: &mut Vec<Row>) {
         let prefix = || format!("{}{} ", self.guides(open), self.page.mark(Mark::OnlyChild));
-        let ends = self.page.limit(CHAIN_ENDS);
+        let ends = self.page.limit(match self.direction {
+            Direction::TopDown => CHAIN_ENDS,
+            Direction::BottomUp => CALLER_CHAIN_ENDS,
+        });
         let left_out = chain.len().saturating_sub(ends.saturating_mul(2));
         for (step, &node) in chain.iter().enumerate() {
             if left_out < 2 || step < ends || step >= ends + left_out {
