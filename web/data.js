@@ -33,6 +33,18 @@ export function shortName(fn) {
   return page.functions[fn].short ?? fullName(fn);
 }
 
+/**
+ * As much of a name as fits. Outer scopes go first, or every narrow C++ frame would read "std::".
+ * @param {number} fn
+ * @param {number} columns
+ */
+export function fittedName(fn, columns) {
+  if (shortName(fn).length <= columns) return shortName(fn);
+  const scopes = (page.functions[fn].bare ?? shortName(fn)).split("::");
+  while (scopes.length > 1 && scopes.join("::").length > columns) scopes.shift();
+  return scopes.join("::");
+}
+
 /** @param {number} fn */
 export function moduleOf(fn) {
   return page.modules[page.functions[fn].module];

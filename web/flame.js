@@ -1,6 +1,6 @@
 // The flame graph, for a report and for a comparison.
 
-import { fullName, matching, moduleOf, shortName } from "./data.js";
+import { fittedName, fullName, matching, moduleOf } from "./data.js";
 import { button, choice, fill, hint, html, remembered } from "./dom.js";
 import { count, percent, share } from "./format.js";
 import { Frames } from "./frames.js";
@@ -21,6 +21,7 @@ import { amend, go, state } from "./state.js";
 
 /** In pixels; the style sheet has the same figure. */
 const FRAME_HEIGHT = 20;
+const LETTER_WIDTH = 6.5;
 const NARROWEST = 2;
 const NARROWEST_NAMED = 24;
 /** How much is drawn at once. The rest is one click away. */
@@ -149,7 +150,9 @@ export class Flame {
     const top = this.levels.length * FRAME_HEIGHT;
     const level = places.map(({ frame, left, width }) => {
       const style = `left:${left}px;top:${top}px;width:${width - 1}px;${frame.parent ? this.style.paint(frame) : ""}`;
-      const name = frame.parent ? (this.style.mark?.(frame) ?? "") + shortName(frame.fn) : "all";
+      const name = frame.parent
+        ? (this.style.mark?.(frame) ?? "") + fittedName(frame.fn, width / LETTER_WIDTH)
+        : "all";
       const element = html("div", { class: "frame", style }, width >= NARROWEST_NAMED && name);
       const box = { frame, left, width, element };
       this.canvas.append(element);

@@ -149,7 +149,7 @@ export function functionsView(scope) {
   const grid = new Grid(functionColumns(scope), scope.rows, { order: "self", open: "function" });
   const remark = page.estimated
     ? ESTIMATE_NOTE
-    : "Whiskers are 95% intervals; a grey share cannot be told from zero. Double-click a row to open it.";
+    : `${page.wall ? "Blue is waiting. " : ""}Whiskers are 95% intervals; a grey share cannot be told from zero.`;
   const tools = html("div", { class: "tools" }, grid.status, html("span", { class: "quiet" }, remark));
   const element = html("div", { class: "fills" }, tools, grid.element);
   return { id: "functions", label: "Functions", element, update: () => grid.update() };

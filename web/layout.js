@@ -1,6 +1,6 @@
 // Laying a call graph out, and drawing it as SVG.
 
-import { fullName, shortName } from "./data.js";
+import { fittedName, fullName, shortName } from "./data.js";
 import { classes, svg } from "./dom.js";
 import { count, ESTIMATE, percent, roughCount, share, time } from "./format.js";
 import { go, state } from "./state.js";
@@ -21,7 +21,7 @@ function callCount(calls) {
 
 /** @param {FunctionRow} row */
 function nodeLines(row) {
-  const name = [...shortName(row.fn)];
+  const name = [...fittedName(row.fn, LONGEST_NODE_NAME)];
   const remarks = [
     row.calls !== undefined && `${row.lowerBound ? "≥ " : ""}${callCount(row.calls)}`,
     row.cycle !== undefined && `cycle ${row.cycle}`,

@@ -62,7 +62,7 @@ function hottestTable(scope, matches) {
 }
 
 /**
- * @param {{name: HTMLElement, seconds: number}[]} parts
+ * @param {{name: HTMLElement, seconds: number, waiting: number}[]} parts
  * @param {number} whole
  */
 function partsTable(parts, whole) {
@@ -81,8 +81,8 @@ function partsTable(parts, whole) {
       label: "Share",
       width: "7.5rem",
       key: (part) => part.seconds,
-      cell: ({ seconds }) => [
-        bar(share(seconds, whole)),
+      cell: ({ seconds, waiting }) => [
+        bar(share(seconds, whole), { waiting: share(waiting, whole) }),
         html("span", { class: "share" }, percent(share(seconds, whole))),
       ],
     },
@@ -102,7 +102,8 @@ function modulesCard(scope) {
     const { name } = page.modules[module];
     const changes = { view: "functions", search: MODULE_PREFIX + name };
     const seconds = rows.reduce((sum, row) => sum + row.self, 0);
-    return { name: html("span", { class: "clip" }, link(changes, name, name)), seconds };
+    const waiting = rows.reduce((sum, row) => sum + row.selfWaiting, 0);
+    return { name: html("span", { class: "clip" }, link(changes, name, name)), seconds, waiting };
   });
   const timed = parts.filter((part) => part.seconds > 0);
   return timed.length > 0 && card("Time by module", partsTable(timed, scope.seconds));
@@ -112,9 +113,10 @@ function modulesCard(scope) {
 function scopesCard(kind) {
   const parts = page.scopes
     .filter((scope) => scope.kind === kind)
-    .map(({ key, label, seconds }) => ({
+    .map(({ key, label, seconds, waiting }) => ({
       name: html("span", { class: "clip" }, link({ scope: key, zoom: "" }, label, label)),
       seconds,
+      waiting,
     }));
   return card(`Time by ${kind}`, partsTable(parts, page.scopes[0].seconds));
 }

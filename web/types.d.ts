@@ -9,6 +9,8 @@ interface FunctionInfo {
   name: string;
   /** Absent if the name is short already. */
   short?: string;
+  /** Without template arguments and parameters; absent if the name has none. */
+  bare?: string;
   module: number;
   /** An index into `Page.files`, and a line. */
   start?: [file: number, line: number];
@@ -29,7 +31,7 @@ interface Page {
   /** The function that is selected when the page opens. */
   selected: number | null;
   /** The parts of the profile that can be shown alone; the first is the whole. */
-  scopes: { key: string; kind: string; label: string; seconds: number; block: number }[];
+  scopes: { key: string; kind: string; label: string; seconds: number; waiting: number; block: number }[];
   omittedScopes: number;
 }
 

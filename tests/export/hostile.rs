@@ -12,14 +12,25 @@ const NAMES: [(&str, &str, &str); 5] = [
     ("fourth", "(7) \x1b]0;title\x07\x1b[2J\u{9b}", r"(7) \u{1b}]0;title\u{7}\u{1b}[2J\u{9b}"),
     ("fifth", "=HYPERLINK(1)", "=HYPERLINK(1)"),
 ];
-const SOURCE: &str = "=<b>\"s;\n\x1b[m.c";
+const SOURCE: &str = "@<b>\"s;\n\x1b[m.c";
 const PROGRAM: &str = "./=<i>'p\";\n\x1b[m";
 
 fn recorded() -> Scratch {
     let scratch = Scratch::with(&["tests/export/programs/hostile.c", "tests/programs/burn.h"]);
-    std::fs::rename(scratch.path("hostile.c"), scratch.path(SOURCE)).unwrap();
-    let source = format!("./{SOURCE}");
-    Outcome::of(scratch.command("gcc").args(["-O0", "-g", "-pg", "-pthread", &source, "-o", "plain"])).ok();
+    std::fs::copy(scratch.path("hostile.c"), scratch.path(SOURCE)).unwrap();
+    // gcc would copy the file's real name into its assembly unquoted, so only the debug data gets it.
+    let rename = format!("-fdebug-prefix-map=hostile.c={SOURCE}");
+    Outcome::of(scratch.command("gcc").args([
+        "-O0",
+        "-g",
+        "-pg",
+        "-pthread",
+        &rename,
+        "hostile.c",
+        "-o",
+        "plain",
+    ]))
+    .ok();
     let renames = NAMES.iter().map(|(old, new, _)| format!("--redefine-sym={old}={new}"));
     Outcome::of(scratch.command("objcopy").args(renames).args(["plain", PROGRAM])).ok();
     scratch.arcprof(&["record", "--", PROGRAM, "</title><script>alert(2)</script>"]).ok();
@@ -62,7 +73,7 @@ fn exports_keep_hostile_text_as_text() {
         let cell = if shown.starts_with('=') { format!("'{shown}") } else { shown.to_owned() };
         assert!(table.iter().any(|row| row["name"] == cell && row["calls"] == "1"), "{shown}");
     }
-    assert!(table.iter().flat_map(|row| row.values()).all(|cell| !cell.starts_with('=')));
+    assert!(table.iter().flat_map(|row| row.values()).all(|cell| !cell.starts_with(['=', '@'])));
     let threads = readers::json_file(&scratch, "out.speedscope.json");
     assert!(
         rows(&threads["profiles"])

@@ -14,14 +14,14 @@ fn sorting_searching_zooming_selecting_and_going_back_work() {
     node(&scratch, "browser/interaction.mjs", &[]);
 }
 
-/// Two ranks, each a shell that starts the shop twice, on the wall clock.
+/// Two ranks on the wall clock, of which the second is a shell that starts the shop twice.
 #[test]
 fn figures_equal_the_json_for_each_rank_process_and_thread() {
     let scratch = built("shop");
     let record = "OMPI_COMM_WORLD_SIZE=2 $ARCPROF record --clock wall";
-    scratch.sh(&format!("OMPI_COMM_WORLD_RANK=0 {record} -o 0.arcprof -- ./shop")).ok();
+    scratch.sh(&format!("OMPI_COMM_WORLD_RANK=0 {record} -o %r.arcprof -- ./shop")).ok();
     scratch
-        .sh(&format!("OMPI_COMM_WORLD_RANK=1 {record} -o 1.arcprof -- sh -c './shop & ./shop more; wait'"))
+        .sh(&format!("OMPI_COMM_WORLD_RANK=1 {record} -o %r.arcprof -- sh -c './shop & ./shop more; wait'"))
         .ok();
     scratch.arcprof(&["merge", "-o", "profile.arcprof", "0.arcprof", "1.arcprof"]).ok();
     export(&scratch, "out.html", &[]);

@@ -233,18 +233,22 @@ impl<'a> Writer<'a> {
         }
         let amounts = [millionths(cost.seconds), millionths(cost.waiting_seconds)];
         match place.callee {
-            Some(callee) => self.write_call(callee, cost.calls),
+            Some(callee) => self.write_call(callee, cost.calls, file),
             None => self.totals = [0, 1].map(|at| self.totals[at].saturating_add(amounts[at])),
         }
         self.text += &format!("{} {}\n", place.line.map_or(0, |line| line.line), self.events(amounts));
     }
 
-    fn write_call(&mut self, callee: FunctionId, calls: u64) {
+    fn write_call(&mut self, callee: FunctionId, calls: u64, from_file: &str) {
         let (object, file, name) = self.identity(Some(callee));
-        let (object, file, name) = (self.objects.of(object), self.files.of(file), self.functions.of(name));
+        self.text += &format!("cob={}\n", self.objects.of(object));
+        // callgrind_annotate shortens the paths of callers but not of callees, and lists both forms.
+        if file != from_file {
+            self.text += &format!("cfi={}\n", self.files.of(file));
+        }
         let line = self.profile[callee].start.map_or(0, |start| start.line);
-        // callgrind_annotate takes the cost of a call made 0 times for the caller's own.
-        self.text += &format!("cob={object}\ncfi={file}\ncfn={name}\ncalls={} {line}\n", calls.max(1));
+        // It also takes the cost of a call made 0 times for the caller's own.
+        self.text += &format!("cfn={}\ncalls={} {line}\n", self.functions.of(name), calls.max(1));
     }
 
     fn events(&self, [time, waiting]: [u64; 2]) -> String {

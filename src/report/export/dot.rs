@@ -13,7 +13,7 @@ const CYCLE_COLOUR: &str = "#8344c9";
 /// Draws at most `limit` functions.
 pub fn render(profile: &Profile, summary: &Summary, limit: usize) -> String {
     let ranked = summary.ranked(profile);
-    let drawing = Drawing::of(summary, &ranked, limit);
+    let drawing = Drawing::of(profile, summary, &ranked, limit);
     let mut title = vec![
         names::clip(&titles::command(profile), TITLE_COLUMNS),
         format!(

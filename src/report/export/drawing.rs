@@ -3,17 +3,19 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::summary::{Arc, Summary};
-use crate::profile::FunctionId;
+use crate::profile::{FunctionId, Profile};
 
 /// More arcs than this for each function make a drawing unreadable, and slow to lay out.
 const ARCS_PER_FUNCTION: usize = 2;
 /// Where functions are left out, so are arcs with a smaller share, but for those of a cycle.
 const LEAST_ARC_PERCENT: f64 = 0.5;
+/// What time counts for when a function only passes it on.
+const WRAPPER_WEIGHT: f64 = 0.01;
 /// How far up a function's callers are followed in search of one that is drawn.
 const LONGEST_DETOUR: usize = 10_000;
 
 pub struct Drawing {
-    /// The function with the most self time comes first.
+    /// The heaviest first.
     pub functions: Vec<FunctionId>,
     /// Indices into `Summary::arcs`.
     pub arcs: Vec<usize>,
@@ -23,8 +25,8 @@ pub struct Drawing {
 
 impl Drawing {
     /// At most `limit` of the `ranked` functions, with the arcs that matter most.
-    pub fn of(summary: &Summary, ranked: &[FunctionId], limit: usize) -> Self {
-        let functions = heaviest(summary, ranked, limit);
+    pub fn of(profile: &Profile, summary: &Summary, ranked: &[FunctionId], limit: usize) -> Self {
+        let functions = heaviest(profile, summary, ranked, limit);
         let drawn: FxHashSet<FunctionId> = functions.iter().copied().collect();
         let (mut arcs, mut spare, mut detours) = (Vec::new(), Vec::new(), Vec::new());
         for &callee in &functions {
@@ -58,14 +60,20 @@ pub fn is_in_cycle(summary: &Summary, arc: &Arc) -> bool {
     summary[arc.caller].cycle.is_some_and(|cycle| summary[arc.callee].cycle == Some(cycle))
 }
 
-/// Takes in turn by self time and by total time: the first alone would give only leaves, and the
-/// second only the trunk.
-fn heaviest(summary: &Summary, ranked: &[FunctionId], limit: usize) -> Vec<FunctionId> {
-    let mut by_total = ranked.to_vec();
-    by_total.sort_by(|&a, &b| summary[b].total.seconds.total_cmp(&summary[a].total.seconds));
-    let mut seen = FxHashSet::default();
-    let in_turn = ranked.iter().zip(&by_total).flat_map(|(&leaf, &trunk)| [leaf, trunk]);
-    in_turn.filter(|&id| seen.insert(id)).take(limit).collect()
+fn heaviest(profile: &Profile, summary: &Summary, ranked: &[FunctionId], limit: usize) -> Vec<FunctionId> {
+    let mut weighed: Vec<_> = ranked.iter().map(|&id| (weight(profile, summary, id), id)).collect();
+    weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
+    weighed.into_iter().take(limit).map(|(_, id)| id).collect()
+}
+
+/// The time that a function spends itself or divides among its callees. Ranking by total time would
+/// fill a drawing with wrappers that only pass their time on; of those, only `main` is a landmark.
+fn weight(profile: &Profile, summary: &Summary, id: FunctionId) -> f64 {
+    let row = &summary[id];
+    let callees = row.callees.iter().map(|&arc| &summary.arcs[arc]);
+    let passed_on = callees.filter(|arc| arc.callee != id).map(|arc| arc.total.seconds).fold(0.0, f64::max);
+    let kept = (row.total.seconds - passed_on).max(row.own.seconds);
+    if profile[id].name == "main" { row.total.seconds } else { kept + WRAPPER_WEIGHT * row.total.seconds }
 }
 
 /// The first drawn function on the way up through the heaviest callers.

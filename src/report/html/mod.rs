@@ -43,7 +43,7 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
     page.facts = facts::of_report(subject);
     page.describe_functions(profile);
     page.selected = focus.first().map(|id| id.0);
-    page.scopes.push(ScopeEntry::whole(summary.total_seconds));
+    page.scopes.push(ScopeEntry::whole(summary.total_seconds, summary.waiting_seconds));
     add_scopes(&mut document, &mut page, subject)?;
 
     if let Some(read) = read {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::scopes::Candidate;
+use crate::profile::name::Parts;
 use crate::profile::{Clock, Note, Origin, Profile};
 use crate::report::names;
 
@@ -52,6 +53,8 @@ pub struct FunctionInfo {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     short: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bare: Option<String>,
     module: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     start: Option<(u32, u32)>,
@@ -63,6 +66,7 @@ pub struct ScopeEntry {
     kind: &'static str,
     label: String,
     seconds: f64,
+    waiting: f64,
     /// The number of the block that holds its figures.
     block: usize,
     #[serde(skip)]
@@ -115,18 +119,35 @@ impl ModuleInfo {
 
 impl FunctionInfo {
     pub fn new(name: &str, module: usize) -> Self {
+        let bare = Some(safe(&Parts::of(name).bare())).filter(|bare| !bare.is_empty() && *bare != safe(name));
         let (short, name) = (names::shorten(name, SHORT_NAME_COLUMNS), safe(name));
-        Self { short: (short != name).then_some(short), name, module, start: None }
+        Self { short: (short != name).then_some(short), bare, name, module, start: None }
     }
 }
 
 impl ScopeEntry {
-    pub fn whole(seconds: f64) -> Self {
-        Self { key: "all".to_owned(), kind: "", label: "All threads".to_owned(), seconds, block: 0, order: 0 }
+    pub fn whole(seconds: f64, waiting: f64) -> Self {
+        Self {
+            key: "all".to_owned(),
+            kind: "",
+            label: "All threads".to_owned(),
+            seconds,
+            waiting,
+            block: 0,
+            order: 0,
+        }
     }
 
     pub fn of(candidate: &Candidate, block: usize) -> Self {
-        let Candidate { key, kind, label, seconds, order, .. } = candidate;
-        Self { key: key.clone(), kind, label: label.clone(), seconds: *seconds, block, order: *order }
+        let Candidate { key, kind, label, seconds, waiting, order, .. } = candidate;
+        Self {
+            key: key.clone(),
+            kind,
+            label: label.clone(),
+            seconds: *seconds,
+            waiting: *waiting,
+            block,
+            order: *order,
+        }
     }
 }

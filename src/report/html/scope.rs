@@ -12,7 +12,7 @@ use crate::report::export::drawing;
 use crate::report::export::flame;
 
 /// How many functions each choice of call graph draws.
-const DRAWING_SIZES: [usize; 3] = [15, 40, 80];
+const DRAWING_SIZES: [usize; 3] = [16, 40, 80];
 
 /// Counts are text, since they can be too large for a JavaScript number.
 #[derive(Serialize)]
@@ -123,7 +123,7 @@ impl Scope {
             calls: text(summary.functions.iter().filter_map(|row| row.calls).reduce(u64::saturating_add)),
             rows: ranked.iter().map(|&id| row(profile, summary, balance.as_ref(), id, number(id))).collect(),
             arcs: summary.arcs.iter().map(|row| arc(row, &number)).collect(),
-            drawings: drawings(summary, &ranked, &number),
+            drawings: drawings(profile, summary, &ranked, &number),
             tree,
             lines: lines.iter().filter_map(line).collect(),
         }
@@ -163,7 +163,12 @@ fn arc(arc: &summary::Arc, number: impl Fn(FunctionId) -> u32) -> Arc {
     Arc { caller, callee, seconds: arc.total.seconds, calls: text(arc.calls), indirect: false }
 }
 
-fn drawings(summary: &Summary, ranked: &[FunctionId], number: impl Fn(FunctionId) -> u32) -> Vec<Drawing> {
+fn drawings(
+    profile: &Profile,
+    summary: &Summary,
+    ranked: &[FunctionId],
+    number: impl Fn(FunctionId) -> u32,
+) -> Vec<Drawing> {
     let detour = |&(caller, callee): &(FunctionId, FunctionId)| Arc {
         caller: number(caller),
         callee: number(callee),
@@ -172,7 +177,7 @@ fn drawings(summary: &Summary, ranked: &[FunctionId], number: impl Fn(FunctionId
         indirect: true,
     };
     let draw = |size| {
-        let chosen = drawing::Drawing::of(summary, ranked, size);
+        let chosen = drawing::Drawing::of(profile, summary, ranked, size);
         let arcs = chosen.arcs.iter().map(|&at| arc(&summary.arcs[at], &number));
         Drawing {
             nodes: chosen.functions.iter().map(|&id| number(id)).collect(),

@@ -16,6 +16,8 @@ pub struct Candidate {
     /// In rising order.
     pub threads: Vec<ThreadId>,
     pub seconds: f64,
+    /// The part of `seconds` spent waiting.
+    pub waiting: f64,
     /// Its place in the selector.
     pub order: usize,
 }
@@ -23,10 +25,8 @@ pub struct Candidate {
 /// All that differ from the whole. The heaviest of each kind come first, then the second heaviest,
 /// so that a page that must stop early still has some of each.
 pub fn candidates(profile: &Profile) -> Vec<Candidate> {
-    let mut seconds = vec![0.0; profile.threads.len()];
-    for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
-        seconds[sample.thread.index()] += sample.seconds;
-    }
+    let seconds = seconds_by_thread(profile, |state| state != State::Overhead);
+    let waiting = seconds_by_thread(profile, |state| state == State::Waiting);
     let mut seen = FxHashSet::from_iter([all_threads(profile).collect::<Vec<_>>()]);
     let mut chosen: Vec<(usize, Candidate)> = Vec::new();
     for (kind, groups) in kinds(profile) {
@@ -41,6 +41,7 @@ pub fn candidates(profile: &Profile) -> Vec<Candidate> {
                 kind,
                 label,
                 seconds: threads.iter().map(|thread| seconds[thread.index()]).sum(),
+                waiting: threads.iter().map(|thread| waiting[thread.index()]).sum(),
                 threads,
                 order,
             })
@@ -50,6 +51,14 @@ pub fn candidates(profile: &Profile) -> Vec<Candidate> {
     }
     chosen.sort_by_key(|&(place, _)| place);
     chosen.into_iter().map(|(_, candidate)| candidate).collect()
+}
+
+fn seconds_by_thread(profile: &Profile, counts: impl Fn(State) -> bool) -> Vec<f64> {
+    let mut seconds = vec![0.0; profile.threads.len()];
+    for sample in profile.samples.iter().filter(|sample| counts(sample.state)) {
+        seconds[sample.thread.index()] += sample.seconds;
+    }
+    seconds
 }
 
 /// A label, and the threads that it stands for.

@@ -31,7 +31,7 @@ await inBrowser(async (tab) => {
   await tab.search(names[0]);
   await tab.click('[aria-label="Most self time"] a');
   assert.equal(await tab.text(".heading h2"), names[0]);
-  assert((await tab.text(".listing-head .full-name")).endsWith('=<b>"s;\\n\\u{1b}[m.c'));
+  assert((await tab.text(".listing-head .full-name")).endsWith('@<b>"s;\\n\\u{1b}[m.c'));
   assert((await tab.text(".source .code")).includes("/* </script><img src=x onerror=alert(1)><!-- */"));
 
   await tab.open("diff.html", "#view=functions");
