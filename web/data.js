@@ -61,8 +61,12 @@ export const matching = remembered((/** @type {string} */ search) => {
     const modules = page.modules.map((module) => module.name.toLowerCase().includes(part));
     return page.functions.map((info) => modules[info.module]);
   }
+  // In C++, words such as "alloc" and "string" are in the arguments of nearly every name.
+  const whole = /[<(\[,]/.test(wanted);
   const holds = (/** @type {string | undefined} */ name) => Boolean(name?.toLowerCase().includes(wanted));
-  return page.functions.map((info) => holds(info.name) || holds(info.short));
+  return page.functions.map(({ name, short, bare }) =>
+    whole ? holds(name) || holds(short) : holds(bare ?? name),
+  );
 });
 
 /**

@@ -53,7 +53,7 @@ function arcsCard(title, arcs, end, row) {
       id: "share",
       label: `${ESTIMATE}Share`,
       help: "Of this function's total time",
-      width: "7.5rem",
+      width: "6.75rem",
       key: (arc) => arc.seconds,
       cell: ({ seconds }) => [
         bar(share(seconds, row.total)),
@@ -66,7 +66,13 @@ function arcsCard(title, arcs, end, row) {
       "Time in the callee when called from the caller",
       (arc) => arc.seconds,
     ),
-    { id: "calls", label: "Calls", width: "7rem", key: (arc) => arc.calls, cell: (arc) => count(arc.calls) },
+    {
+      id: "calls",
+      label: "Calls",
+      width: "6.25rem",
+      key: (arc) => arc.calls,
+      cell: (arc) => count(arc.calls),
+    },
   ];
   return card(title, arcs.length ? shortTable(columns, arcs, 6) : hint("None was seen."));
 }
@@ -111,11 +117,7 @@ export function functionView(scope) {
     if (fn === undefined) return void fill(body, hint("Nothing was recorded."));
     const row = scope.row(fn);
     if (!row)
-      return void fill(
-        element,
-        functionHeading(fn, row),
-        hint("It was not seen in this part of the profile."),
-      );
+      return void fill(body, functionHeading(fn, row), hint("It was not seen in this part of the profile."));
     const source = await sourceCard(scope, fn);
     fill(
       body,

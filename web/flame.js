@@ -19,8 +19,7 @@ import { amend, go, state } from "./state.js";
  * @property {HTMLElement} legend
  */
 
-/** In pixels; the style sheet has the same figure. */
-const FRAME_HEIGHT = 20;
+/** In pixels. */
 const LETTER_WIDTH = 6.5;
 const NARROWEST = 2;
 const NARROWEST_NAMED = 24;
@@ -28,7 +27,7 @@ const NARROWEST_NAMED = 24;
 const MOST_LEVELS = 400;
 const MOST_BOXES = 8000;
 /** How many callers of a zoomed frame stay in sight. */
-const MOST_ANCESTORS = 8;
+const MOST_ANCESTORS = 5;
 
 export class Flame {
   /** @param {FlameStyle} style */
@@ -124,7 +123,6 @@ export class Flame {
         button("The stacks go deeper: continue down the widest", () => this.zoomTo(widest)),
       );
     }
-    this.canvas.style.height = `${this.levels.length * FRAME_HEIGHT}px`;
     this.canvas.parentElement?.scrollTo(0, 0);
   }
 
@@ -142,23 +140,28 @@ export class Flame {
     for (const frame of skipped >= 0 ? [root, ...near] : near) {
       this.drawLevel([{ frame, left: 0, width }])[0].element.classList.add("ancestor");
     }
-    if (skipped > 0) this.levels[0][0].element.append(` (then ${count(skipped)} frames not shown)`);
+    if (skipped > 0) this.levels[0][0].element.append(` (levels not shown: ${count(skipped)})`);
   }
 
   /** @param {Omit<Box, "element">[]} places */
   drawLevel(places) {
-    const top = this.levels.length * FRAME_HEIGHT;
     const level = places.map(({ frame, left, width }) => {
-      const style = `left:${left}px;top:${top}px;width:${width - 1}px;${frame.parent ? this.style.paint(frame) : ""}`;
+      const style = `left:${left}px;width:${width - 1}px;${frame.parent ? this.style.paint(frame) : ""}`;
       const name = frame.parent
         ? (this.style.mark?.(frame) ?? "") + fittedName(frame.fn, width / LETTER_WIDTH)
         : "all";
       const element = html("div", { class: "frame", style }, width >= NARROWEST_NAMED && name);
       const box = { frame, left, width, element };
-      this.canvas.append(element);
       this.boxes.set(element, box);
       return box;
     });
+    this.canvas.append(
+      html(
+        "div",
+        { class: "level" },
+        level.map((box) => box.element),
+      ),
+    );
     this.levels.push(level);
     return level;
   }

@@ -19,7 +19,9 @@ const HUE_SPREAD = 36;
  * @param {number} waiting In percent.
  */
 function framePaint(hue, waiting) {
-  return `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.49 0.1 ${hue}));--waiting-part:${waiting}%`;
+  const fill = `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.49 0.1 ${hue}))`;
+  const split = `background:linear-gradient(to left, var(--waiting) ${waiting}%, var(--fill) 0)`;
+  return waiting > 0 ? `${fill};${split}` : fill;
 }
 
 /**

@@ -29,7 +29,9 @@ impl<'a> Parts<'a> {
         let limit = if head.ends_with('>') { operator_start(name, &outer).unwrap_or(head.len()) } else { 0 };
         let start = outer
             .iter()
-            .rfind(|&&(at, letter)| at < limit.min(head.len()) && letter == ' ' && !name[..at].ends_with(')'))
+            .rfind(|&&(at, letter)| {
+                at < limit.min(head.len()) && letter == ' ' && !opens_qualifiers(name, at)
+            })
             .map_or(0, |&(at, _)| at + 1);
         Self { path: &head[start..], qualifiers: &name[parameters.end..], parameters: &name[parameters] }
     }
@@ -49,6 +51,12 @@ impl<'a> Parts<'a> {
         }
         bare
     }
+}
+
+/// Whether the space at `at` is that of `f() const::local`, and not the end of `decltype(auto)`.
+fn opens_qualifiers(name: &str, at: usize) -> bool {
+    let follows = |word: &&str| name[at + 1..].starts_with(word);
+    name[..at].ends_with(')') && ["const:", "const ", "volatile", "&"].iter().any(follows)
 }
 
 fn operator_start(name: &str, outer: &[(usize, char)]) -> Option<usize> {
@@ -100,6 +108,8 @@ mod tests {
     fn names_are_taken_apart() {
         let cases = [
             ("main", "main", "", "main"),
+            ("decltype(auto) ns::f<int>(int)", "ns::f<int>", "(int)", "ns::f"),
+            ("auto f() const::g<int>(int)", "f() const::g<int>", "(int)", "f() const::g"),
             ("ns::f(long) const", "ns::f", "(long)", "ns::f"),
             ("unsigned int ns::f<int>(void (*)(int))", "ns::f<int>", "(void (*)(int))", "ns::f"),
             ("(anonymous namespace)::f()", "(anonymous namespace)::f", "()", "(anonymous namespace)::f"),

@@ -13,7 +13,7 @@ const NAMES: [(&str, &str, &str); 5] = [
     ("fifth", "=HYPERLINK(1)", "=HYPERLINK(1)"),
 ];
 const SOURCE: &str = "@<b>\"s;\n\x1b[m.c";
-const PROGRAM: &str = "./=<i>'p\";\n\x1b[m";
+const PROGRAM: &str = "./=<i>'p\";\x1b[m";
 
 fn recorded() -> Scratch {
     let scratch = Scratch::with(&["tests/export/programs/hostile.c", "tests/programs/burn.h"]);
@@ -33,7 +33,7 @@ fn recorded() -> Scratch {
     .ok();
     let renames = NAMES.iter().map(|(old, new, _)| format!("--redefine-sym={old}={new}"));
     Outcome::of(scratch.command("objcopy").args(renames).args(["plain", PROGRAM])).ok();
-    scratch.arcprof(&["record", "--", PROGRAM, "</title><script>alert(2)</script>"]).ok();
+    scratch.arcprof(&["record", "--", PROGRAM, "</title><script>alert(2)</script>\n"]).ok();
     scratch
 }
 

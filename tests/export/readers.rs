@@ -49,8 +49,9 @@ pub fn pprof_top(scratch: &Scratch, flags: &str) -> Amounts {
 }
 
 pub fn callgrind_annotate(scratch: &Scratch, flags: &str) -> String {
-    let outcome =
-        scratch.sh(&format!("callgrind_annotate --threshold=100 --show-percs=no {flags} callgrind.out")).ok();
+    // In the source's own folder, the tool lists a function that other files call under two names.
+    let command = format!("callgrind_annotate --threshold=100 --show-percs=no {flags} ../callgrind.out");
+    let outcome = scratch.sh(&format!("mkdir -p elsewhere && cd elsewhere && {command}")).ok();
     assert_eq!(outcome.stderr, "");
     outcome.stdout
 }
@@ -66,9 +67,7 @@ pub fn callgrind_times(scratch: &Scratch, event: &str) -> Amounts {
             let name = place.split_once(':').unwrap().1;
             let name = name.rsplit_once(" [").map_or(name, |(name, _)| name);
             let seconds = words[0].replace(',', "").replace('.', "0").parse::<f64>().unwrap() / 1e6;
-            // The tool lists a function in the current folder twice, under a long and a short path.
-            let amount = &mut amounts.entry(name.to_owned()).or_default()[column];
-            *amount = amount.max(seconds);
+            amounts.entry(name.to_owned()).or_default()[column] += seconds;
         }
     }
     amounts.remove("[unknown caller]");

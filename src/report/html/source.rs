@@ -126,13 +126,16 @@ impl SourceText {
 }
 
 /// Where the function that begins at `start` seems to end, at or after line `from`: debug information
-/// does not say. It is the next `}` or Fortran `end` that is indented like the function's first line.
+/// does not say. It is the line that closes all its braces, or else the next `}` or Fortran `end` that
+/// is indented like its first line.
 fn last_line(text: &[String], start: Option<u32>, from: u32) -> u32 {
     let line = |number: u32| text.get((number as usize).checked_sub(1)?).map(String::as_str);
     let end = start.and_then(|start| {
         let opening = line(start)?;
-        if start == from && opening.trim_end().ends_with('}') {
-            return Some(start);
+        let braces =
+            |brace| (start..=from).filter_map(line).map(|text| text.matches(brace).count()).sum::<usize>();
+        if from - start <= MAX_GAP && line(from)?.trim_end().ends_with('}') && braces('{') == braces('}') {
+            return Some(from);
         }
         let indent = &opening[..opening.len() - opening.trim_start().len()];
         let closes = |rest: &str| rest.starts_with('}') || rest.to_lowercase().starts_with("end ");
@@ -140,4 +143,20 @@ fn last_line(text: &[String], start: Option<u32>, from: u32) -> u32 {
             .find(|&number| line(number).and_then(|text| text.strip_prefix(indent)).is_some_and(closes))
     });
     end.unwrap_or(from + TRAILING_LINES).min(text.len() as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_ends_with_its_function() {
+        let end =
+            |source: &str, from| last_line(&Vec::from_iter(source.lines().map(str::to_owned)), Some(1), from);
+        assert_eq!(end("f() { g(); }\nh() {\n}", 1), 1);
+        assert_eq!(end("  size()\n  { return n; }\n  h() {\n  }", 2), 2);
+        assert_eq!(end("f() {\n  if (a) { g(); }\n  {\n  }\n}\nint x;", 2), 5);
+        assert_eq!(end("subroutine f\n  do\n  end do\n  x = 1\nEND SUBROUTINE\n!", 2), 5);
+        assert_eq!(end("f:\n nop\n nop\n nop\n ret", 2), 4);
+    }
 }

@@ -28,7 +28,7 @@ async function assertFlameShows(tab, nodes) {
   const frames = await tab.frames();
   for (const depth of [1, 2, 3]) {
     assertWidths(
-      frames.filter((frame) => frame.top === 20 * depth),
+      frames.filter((frame) => frame.level === depth),
       level(nodes, depth),
     );
   }
@@ -47,7 +47,7 @@ async function assertPageShows(tab, report) {
   await tab.view("Flame graph");
   const frames = await assertFlameShows(tab, report.top_down);
   const [root] = report.top_down;
-  const waitingPart = /--waiting-part: ?([\d.e-]+)%/.exec(
+  const waitingPart = /--waiting\) ([\d.e-]+)%/.exec(
     frames.find((frame) => frame.name === root.function).style,
   )[1];
   assert(Math.abs(waitingPart - (100 * root.total_waiting_seconds) / root.total_seconds) < 1e-6);
@@ -115,5 +115,5 @@ await inBrowser(
     }
     await assertPictureShows(tab, whole);
   },
-  { viewport: { width: 1600, height: 3000 } },
+  { viewport: { width: 1366, height: 1800 } },
 );

@@ -20,7 +20,7 @@ await inBrowser(async (tab) => {
   const main = report.functions.find((row) => row.name === "main");
   assertWidths(await tab.frames(), [["main", main.total_percent]]);
   await tab.click('button:text-is("Inverted")');
-  const leaves = (await tab.frames()).filter((frame) => frame.top === 20);
+  const leaves = (await tab.frames()).filter((frame) => frame.level === 1);
   assertWidths(
     leaves,
     report.functions.map((row) => [row.name, row.self_percent]),

@@ -88,7 +88,7 @@ class Tab {
     return this.page.locator(".flame .frame:not(:empty)").evaluateAll((frames) =>
       frames.map((frame) => ({
         name: frame.textContent,
-        top: frame.offsetTop,
+        level: [...frame.closest(".flame").children].indexOf(frame.parentElement),
         width: (100 * (parseFloat(frame.style.width) + 1)) / frame.parentElement.clientWidth,
         classes: [...frame.classList],
         style: frame.getAttribute("style"),

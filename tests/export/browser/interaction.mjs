@@ -72,7 +72,7 @@ async function zoom(tab) {
 
   await tab.click('button:text-is("Inverted")');
   await tab.click('.frame:text-is("price")');
-  const callers = (await tab.frames()).filter((frame) => frame.top === 40).map((frame) => frame.name);
+  const callers = (await tab.frames()).filter((frame) => frame.level === 2).map((frame) => frame.name);
   assert.deepEqual(callers.sort(), ["haggle", "main"]);
   await tab.click('.frame:text-is("haggle")');
   assert.equal(await widthOf(tab, "main"), undefined);

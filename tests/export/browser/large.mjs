@@ -32,6 +32,6 @@ await inBrowser(async (tab) => {
     assert(step < 10);
     await tab.click('button:has-text("go deeper")');
   }
-  assert.match((await tab.texts(".flame .frame"))[0], /^all \(then 2,\d\d\d frames not shown\)$/);
+  assert.match((await tab.texts(".flame .frame"))[0], /^all \(levels not shown: 2,\d\d\d\)$/);
   assert(tab.page.url().split("#")[1].length < 60);
 });

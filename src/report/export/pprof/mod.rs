@@ -247,7 +247,8 @@ impl Writer<'_> {
         let function = |(at, row): (usize, &Function)| schema::Function {
             id: at as u64 + 1,
             name: self.strings.index(&row.name),
-            system_name: self.strings.index(&row.symbol),
+            // pprof cuts brackets out of a name that equals its symbol, to simplify it.
+            system_name: if row.symbol == row.name { 0 } else { self.strings.index(&row.symbol) },
             filename: row.start.map_or(0, |start| self.strings.index(&profile[start.file].path)),
             start_line: row.start.map_or(0, |start| start.line.into()),
         };
