@@ -70,7 +70,8 @@ fn refusal(change: impl FnOnce(&mut Profile)) -> String {
 #[test]
 fn indices_out_of_range_are_refused() {
     let line = |file, line| Some(SourceLine { file: FileId(file), line });
-    let cases: [(&str, &dyn Fn(&mut Profile)); 13] = [
+    type Change<'a> = &'a dyn Fn(&mut Profile);
+    let cases: [(&str, Change); 13] = [
         ("processes", &|it| it.processes[0].run.0 = 1),
         ("processes", &|it| it.processes[0].executable = Some(ModuleId(1))),
         ("threads", &|it| it.threads[0].process.0 = 1),

@@ -1,0 +1,3 @@
+int encode(void);
+
+int main(void) { return encode() != 0; }
