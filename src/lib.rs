@@ -21,6 +21,9 @@ mod api;
 mod cli;
 mod error;
 mod format;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod profile;
 mod record;
 mod report;

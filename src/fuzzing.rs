@@ -1,0 +1,142 @@
+//! What the targets in fuzz/ run. Each takes any bytes, and carries whatever parses on to the reports.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use crate::analysis::compare::Comparison;
+use crate::analysis::diagnose;
+use crate::analysis::summary::Summary;
+use crate::analysis::tree::Direction;
+use crate::format::{gmon, native};
+use crate::profile::Profile;
+use crate::profile::merge::Merger;
+use crate::report::view::{Subject, Views};
+use crate::report::{compare, export, gnu, json, text};
+use crate::symbols::Image;
+
+/// Holds a small program, `prog`, and its `gmon.out`.
+static FOLDER: LazyLock<PathBuf> =
+    LazyLock::new(|| std::env::var_os("ARCPROF_FUZZ_DIR").expect("fuzz/run sets ARCPROF_FUZZ_DIR").into());
+static PROGRAM: LazyLock<Image> =
+    LazyLock::new(|| Image::open(&FOLDER.join("prog")).expect("fuzz/run builds it"));
+static GMON: LazyLock<Vec<u8>> =
+    LazyLock::new(|| std::fs::read(FOLDER.join("gmon.out")).expect("fuzz/run makes it"));
+const POLICIES: [gnu::Policy; 2] = [gnu::Policy::Correct, gnu::Policy::GnuExact];
+
+pub fn arcprof_file(data: &[u8]) {
+    if let Ok(profile) = native::decode(data) {
+        exercise(profile);
+    }
+}
+
+/// The checksum stops nearly every changed file, so this starts behind it.
+pub fn arcprof_body(data: &[u8]) {
+    if let Ok(profile) = native::decode_body(data.to_vec()) {
+        exercise(profile);
+    }
+}
+
+pub fn gmon(data: &[u8]) {
+    let mut reader = gmon::Reader::new(&PROGRAM);
+    if reader.add(Path::new("gmon.out"), data).is_ok() {
+        let mut profile = reader.finish();
+        diagnose::add_notes_from_executable(&mut profile, &PROGRAM);
+        exercise(profile);
+    }
+    for policy in POLICIES {
+        let options = gnu::Options { policy, by_line: data.len() % 2 == 1, ..gnu::Options::default() };
+        classic(data, &options, None, None);
+    }
+}
+
+/// Each line is a symspec, with the next in turn of the things that one can select for.
+pub fn symspec(data: &[u8]) {
+    use gnu::Subject::*;
+    for policy in POLICIES {
+        let mut options = gnu::Options { policy, by_line: data.len() % 2 == 1, ..gnu::Options::default() };
+        let subjects = [Flat, Graph, Time, Arcs, Counts, Source].into_iter().cycle().skip(data.len() % 6);
+        for (subject, symspec) in subjects.zip(data.split(|&byte| byte == b'\n')) {
+            options.choose(subject, subject != Arcs && symspec.len() % 3 > 0, symspec);
+        }
+        options.asked = gnu::Reports { flat: true, graph: true, counts: true, source: true };
+        classic(&GMON, &options, None, None);
+    }
+}
+
+/// The file of `-S`.
+pub fn symbol_list(data: &[u8]) {
+    for policy in POLICIES {
+        let options =
+            gnu::Options { policy, external_symbols: Some("list".into()), ..gnu::Options::default() };
+        if let Ok(symbols) = gnu::external_symbols(data) {
+            classic(&GMON, &options, Some(gnu::Table::of_list(symbols, &PROGRAM, &options)), None);
+        }
+    }
+}
+
+/// The file of `-R`.
+pub fn function_map(data: &[u8]) {
+    let Ok(objects) = gnu::ObjectMap::parse(data) else { return };
+    for policy in POLICIES {
+        let ordering = Some(gnu::Ordering::Objects("map".into()));
+        classic(&GMON, &gnu::Options { policy, ordering, ..gnu::Options::default() }, None, Some(&objects));
+    }
+}
+
+/// Gives every source file the same few lines, and writes none.
+struct Sources;
+
+impl gnu::SourceReader for Sources {
+    fn read(&mut self, _: &[PathBuf]) -> Option<Vec<u8>> {
+        Some(b"line\n".repeat(30))
+    }
+
+    fn write(&mut self, _: PathBuf, _: Vec<u8>) {}
+}
+
+/// Prints the classic reports to nowhere, unless a stage refuses its input.
+fn classic(gmon: &[u8], options: &gnu::Options, table: Option<gnu::Table>, objects: Option<&gnu::ObjectMap>) {
+    let (mut nowhere, mut warnings) = (std::io::sink(), Vec::new());
+    let mut page = gnu::Page::new(&mut nowhere);
+    let mut inputs = gnu::Inputs::new(&PROGRAM, options);
+    let Ok(table) = table.map_or_else(|| gnu::Table::of_executable(&PROGRAM, options, objects), Ok) else {
+        return;
+    };
+    if inputs.add(Path::new("gmon.out"), gmon, &mut page, &mut warnings).is_ok()
+        && let Ok(report) = inputs.attribute(table, &mut warnings).into_report(&mut warnings)
+    {
+        report.print(&mut page, objects, &mut Sources);
+    }
+}
+
+fn exercise(profile: Profile) {
+    assert_eq!(native::decode_body(native::encode_body(&profile)).as_ref(), Ok(&profile));
+    let mut merger = Merger::new(profile.origin, profile.clock);
+    for _ in 0..2 {
+        merger.add(profile.clone()).expect("a profile fits itself");
+    }
+    let twice = merger.finish();
+    assert_eq!(twice.validate(), Ok(()));
+
+    if let Ok(comparison) = Comparison::of(&profile, &twice) {
+        let options = compare::text::Options { width: 80, all: false };
+        compare::text::render(&comparison, ["base", "new"], [&profile, &twice], &options);
+    }
+    let (summary, findings) = (Summary::of(&profile), diagnose::findings(&profile));
+    assert!(summary.functions.iter().all(|function| function.total.percent.is_finite()));
+    let subject = Subject::unfiltered(&profile, &summary, &findings);
+    let further =
+        Views { trees: vec![Direction::TopDown, Direction::BottomUp], lines: true, ..Views::default() };
+    text::render(&subject, &Views::default(), text::Options::new(80));
+    text::render(&subject, &further, text::Options::new(80));
+    json::render(&subject, &further);
+    let options = gnu::Options::default();
+    if let Ok(report) = gnu::Report::of_profile(&profile, &options, &mut Vec::new()) {
+        report.print(&mut gnu::Page::new(&mut std::io::sink()), None, &mut Sources);
+    }
+    export::callgrind::render(&profile, &summary);
+    export::svg::render(&profile, &summary);
+    // An export may refuse a profile; it may not panic.
+    let _ = export::pprof::render(&profile, &findings);
+    let _ = export::firefox::render(&profile, &summary);
+}
