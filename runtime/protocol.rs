@@ -240,6 +240,8 @@ word_structs! {
         source,
         /// The time that it stands for, before scaling to the thread's clock.
         weight_ns,
+        /// The thread's `Slot::cpu_ns` at its latest tick.
+        cpu_ns,
         epoch,
         /// Not 0 if the stack is not the thread's own, so that its root is unknown.
         foreign_stack,
@@ -259,6 +261,7 @@ word_structs! {
     Gap {
         source,
         weight_ns,
+        cpu_ns,
         /// Not 0 if the program paused profiling; else it had blocked the signal.
         paused,
     }

@@ -54,7 +54,7 @@ extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
     let registers = context.registers();
     let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
     mappings::note_sample();
-    if stack::send(thread, Sample { source, weight_ns, epoch, ..registers }).is_none() {
+    if stack::send(thread, Sample { source, weight_ns, cpu_ns: slot.cpu_ns.load(Relaxed), epoch, ..registers }).is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);
         send_gap(thread, source, weight_ns);
     }
@@ -84,7 +84,8 @@ fn weigh_tick(thread: &Thread, session: &Session, slot: &Slot) -> u64 {
 const MAX_LATE_TICKS: u64 = 2;
 
 fn send_gap(thread: &Thread, source: u64, weight_ns: u64) {
-    let gap = Gap { source, weight_ns, paused: process::is_paused().into() };
+    let cpu_ns = thread.claim().map_or(0, |claim| claim.slot.cpu_ns.load(Relaxed));
+    let gap = Gap { source, weight_ns, cpu_ns, paused: process::is_paused().into() };
     if let Some(record) = Record::begin(thread, kind::GAP, &gap, 0) {
         record.finish();
     }
@@ -93,11 +94,11 @@ fn send_gap(thread: &Thread, source: u64, weight_ns: u64) {
 /// Leaves the thread's last clock readings in its slot. Signals must be blocked.
 pub fn close_accounts(thread: &Thread) {
     let (Some(session), Some(claim)) = (session::get(), thread.claim()) else { return };
+    thread.accounts.publish(claim.slot);
     let (user, _) = thread.accounts.new_ticks(session);
     if user > MAX_LATE_TICKS {
         send_gap(thread, source::TICK, user * session.tick_ns);
     }
-    thread.accounts.publish(claim.slot);
     claim.slot.ended_ns.store(sys::now_ns(Clock::Monotonic), Relaxed);
     claim.slot.flags.fetch_or(flag::FINAL_CLOCK, Relaxed);
 }

@@ -1,6 +1,9 @@
 //! From registers and stack memory to the places of a call stack.
 
+use std::collections::hash_map::Entry;
+
 use framehop::{FrameAddress, MayAllocateDuringUnwind, Unwinder as _};
+use rustc_hash::FxHashMap;
 
 use super::address_space::{AddressSpace, Moment, Place, RunAddr};
 use super::arch;
@@ -13,7 +16,7 @@ use crate::symbols::Image;
 /// so low, and 0 would look like the end of the stack.
 pub const UNKNOWN_REGISTER: u64 = 1;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Registers {
     pub pc: u64,
     pub sp: u64,
@@ -85,10 +88,38 @@ pub fn follows_call(image: &Image, address: LinkAddr) -> bool {
     image.code_sections().is_empty() || arch::ends_in_call(code_before(image, address))
 }
 
+/// What is known of an address that a walk has reached.
+#[derive(Clone, Copy)]
+struct Point {
+    /// At the address itself, even if that is a return address.
+    place: Place,
+    /// Whether it is the very instruction, not a return address.
+    is_exact: bool,
+    returns_from_signal: bool,
+    /// Whether `arch::mend_step` was seen to have nothing to do here.
+    is_regular: bool,
+}
+
+impl Point {
+    fn new(code: CodeView, place: Place, is_exact: bool) -> Self {
+        let returns_from_signal = code
+            .image(place)
+            .is_some_and(|image| arch::returns_from_signal(image.code_from(place.address.0)));
+        Self { place, is_exact, returns_from_signal, is_regular: false }
+    }
+
+    /// The instruction that the frame is at.
+    fn frame(self) -> Place {
+        if self.is_exact || self.returns_from_signal { self.place } else { self.place.before() }
+    }
+}
+
 pub struct Unwinder {
     cache: framehop::CacheNative<MayAllocateDuringUnwind>,
     /// Knows no file, and so follows frame pointers.
     bare: FileUnwinder,
+    /// The return addresses of this walk. A deep stack has the same few again and again.
+    returns: FxHashMap<u64, Point>,
     /// The result of the last walk, innermost first.
     pub places: Vec<Place>,
 }
@@ -98,69 +129,82 @@ impl Unwinder {
     const MOST_FRAMES: usize = 1 << 20;
 
     pub fn new() -> Self {
-        Self { cache: Default::default(), bare: FileUnwinder::new(), places: Vec::new() }
+        Self {
+            cache: Default::default(),
+            bare: FileUnwinder::new(),
+            returns: FxHashMap::default(),
+            places: Vec::new(),
+        }
     }
 
-    pub fn walk(&mut self, code: CodeView, memory: &mut impl StackMemory, mut registers: Registers) -> End {
+    pub fn walk(&mut self, code: CodeView, memory: &mut impl StackMemory, registers: Registers) -> End {
         self.places.clear();
-        // Whether `pc` is the very instruction, not a return address.
-        let mut is_exact = true;
+        self.returns.clear();
+        let mut next = self.interrupted(code, registers);
         while self.places.len() < Self::MOST_FRAMES {
-            let Some(found) = code.place(registers.pc.wrapping_sub((!is_exact).into())) else {
-                self.places.push(Place::UNKNOWN);
-                return End::UnknownCode;
-            };
-            let at_pc =
-                Place { address: LinkAddr(found.address.0.wrapping_add((!is_exact).into())), ..found };
-            if code
-                .image(found)
-                .is_some_and(|image| arch::returns_from_signal(image.code_from(at_pc.address.0)))
-            {
-                self.places.push(at_pc);
-                let Some(interrupted) = arch::interrupted_registers(registers.sp, memory) else {
-                    return End::Lost;
-                };
-                (registers, is_exact) = (interrupted, true);
-                continue;
-            }
-            self.places.push(found);
-            let caller = match self.step(code, memory, registers, at_pc, is_exact) {
-                Err(end) if end != End::Root && registers.fp == UNKNOWN_REGISTER => {
-                    arch::search_for_caller(code, memory, registers, &mut self.places).ok_or(end)
-                }
-                caller => caller,
-            };
-            match caller {
-                Ok(caller) => (registers, is_exact) = (caller, false),
+            let (registers, point) = match next {
+                Ok(frame) => frame,
                 Err(end) => return end,
-            }
+            };
+            self.places.push(point.frame());
+            next = if point.returns_from_signal {
+                let outer = arch::interrupted_registers(registers.sp, memory);
+                outer.ok_or(End::Lost).and_then(|outer| self.interrupted(code, outer))
+            } else {
+                self.step(code, memory, registers, point).or_else(|end| {
+                    let can_search = end != End::Root && registers.fp == UNKNOWN_REGISTER;
+                    let caller = can_search
+                        .then(|| arch::search_for_caller(code, memory, registers, &mut self.places));
+                    self.returned_to(code, caller.flatten().ok_or(end)?)
+                })
+            };
         }
         End::Lost
     }
 
-    /// The caller's registers, by the unwind tables or else by the frame pointer.
+    fn interrupted(&mut self, code: CodeView, registers: Registers) -> Result<(Registers, Point), End> {
+        let place = code
+            .place(registers.pc)
+            .ok_or(End::UnknownCode)
+            .inspect_err(|_| self.places.push(Place::UNKNOWN))?;
+        Ok((registers, Point::new(code, place, true)))
+    }
+
+    fn returned_to(&mut self, code: CodeView, registers: Registers) -> Result<(Registers, Point), End> {
+        let point = match self.returns.entry(registers.pc) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(Point::new(code, code.check_return(registers.pc)?, false)),
+        };
+        Ok((registers, point))
+    }
+
+    /// The caller's frame, by the unwind tables or else by the frame pointer.
     fn step(
         &mut self,
         code: CodeView,
         memory: &mut impl StackMemory,
         registers: Registers,
-        at_pc: Place,
-        is_exact: bool,
-    ) -> Result<Registers, End> {
-        let unwinder = code.objects[at_pc.object].code.as_ref().map_or(&self.bare, |code| code.unwinder());
-        let address = match FrameAddress::from_return_address(at_pc.address.0).filter(|_| !is_exact) {
-            Some(address) => address,
-            None => FrameAddress::from_instruction_pointer(at_pc.address.0),
-        };
+        point: Point,
+    ) -> Result<(Registers, Point), End> {
+        let unwinder =
+            code.objects[point.place.object].code.as_ref().map_or(&self.bare, |code| code.unwinder());
+        let address = FrameAddress::from_return_address(point.place.address.0)
+            .filter(|_| !point.is_exact)
+            .unwrap_or(FrameAddress::from_instruction_pointer(point.place.address.0));
         let mut native = arch::to_framehop(registers);
-        let pc = unwinder.unwind_frame(address, &mut native, &mut self.cache, &mut |address| {
-            memory.word(address).ok_or(())
-        });
+        let mut read = |address| memory.word(address).ok_or(());
+        let pc = unwinder.unwind_frame(address, &mut native, &mut self.cache, &mut read);
         let mut caller = arch::from_framehop(pc.map_err(|_| End::Lost)?.ok_or(End::Root)?, &native);
-        arch::mend_step(code, memory, at_pc.before(), registers, &mut caller);
-        if caller.sp < registers.sp || (caller.sp == registers.sp && !is_exact) {
+        if !point.is_regular {
+            let unmended = caller;
+            arch::mend_step(code, memory, point.frame(), registers, &mut caller);
+            if let Some(known) = self.returns.get_mut(&registers.pc) {
+                known.is_regular = caller == unmended;
+            }
+        }
+        if caller.sp < registers.sp || (caller.sp == registers.sp && !point.is_exact) {
             return Err(End::Lost);
         }
-        code.check_return(caller.pc).map(|_| caller)
+        self.returned_to(code, caller)
     }
 }

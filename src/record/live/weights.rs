@@ -5,13 +5,58 @@
 
 use rustc_hash::FxHashMap;
 
-use super::ledger::{BySource, Collected, Source, ThreadLedger};
+use super::ledger::{BySource, Collected, SeenStack, Source, ThreadLedger};
 use super::objects::ObjectId;
 
 /// A thread is scaled by itself once it has had time for this many samples.
 const ENOUGH_SAMPLES: f64 = 10.0;
 /// Time that would take a greater factor than this is reported as unsampled, not piled on a few stacks.
 const GREATEST_FACTOR: f64 = 16.0;
+
+/// What a tick was spent on.
+#[derive(Clone, Copy)]
+pub enum Spent {
+    In(SeenStack),
+    Paused,
+    Unknown,
+}
+
+/// A thread's latest ticks, which are scaled to its clock a few at a time. On a busy machine a
+/// thread meets more ticks in one stretch of its work than in another of equal length. Single ticks
+/// cannot be scaled, since a thread that works in bursts did not spend all since the last one here.
+#[derive(Default)]
+pub struct Window {
+    ticks: Vec<(Spent, f64)>,
+    start_cpu: f64,
+}
+
+impl Window {
+    const TICKS: usize = 8;
+
+    /// `cpu` is the thread's clock at this tick.
+    pub fn add(&mut self, spent: Spent, weight: f64, cpu: f64, ledger: &mut ThreadLedger) {
+        self.ticks.push((spent, weight));
+        if self.ticks.len() == Self::TICKS {
+            let elapsed = cpu - std::mem::replace(&mut self.start_cpu, cpu);
+            let factor = ratio(elapsed, self.ticks.iter().map(|tick| tick.1).sum());
+            self.flush(factor.max(1.0 / GREATEST_FACTOR), ledger);
+        }
+    }
+
+    pub fn flush(&mut self, factor: f64, ledger: &mut ThreadLedger) {
+        self.ticks.drain(..).for_each(|(spent, weight)| spent.book(Source::Tick, weight * factor, ledger));
+    }
+}
+
+impl Spent {
+    pub fn book(self, source: Source, seconds: f64, ledger: &mut ThreadLedger) {
+        match self {
+            Self::In(stack) => ledger.observe(stack, source, seconds),
+            Self::Paused => ledger.observe_gap(source, seconds, true),
+            Self::Unknown => ledger.observe_gap(source, seconds, false),
+        }
+    }
+}
 
 #[derive(PartialEq, Eq, Hash)]
 enum Group {

@@ -10,6 +10,8 @@ use crate::record::host::unwind::{CodeView, Registers, code_before};
 pub const MACHINE: object::Architecture = object::Architecture::X86_64;
 
 const DIRECT_CALL: u8 = 0xe8;
+/// `mov %rsp, %rbp`.
+const SET_FRAME_POINTER: &[u8] = &[0x48, 0x89, 0xe5];
 
 pub fn to_framehop(registers: Registers) -> UnwindRegsNative {
     UnwindRegsNative::new(registers.pc, registers.sp, registers.fp)
@@ -79,7 +81,7 @@ struct FrameSize {
 impl FrameSize {
     fn of(body: &[u8]) -> Self {
         const LONGEST_PROLOGUE: usize = 96;
-        let prologue = position(body, &[0x48, 0x89, 0xe5]).map_or(&[][..], |start| &body[start..]);
+        let prologue = position(body, SET_FRAME_POINTER).map_or(&[][..], |start| &body[start..]);
         let locals = prologue.windows(7).take(LONGEST_PROLOGUE).find_map(|code| match *code {
             // `sub $N, %rsp` in both widths, and `add $-128, %rsp`.
             [0x48, 0x83, 0xec, bytes, ..] => Some(bytes.into()),
@@ -110,25 +112,41 @@ pub fn search_for_caller(
     const FARTHEST_WORDS: usize = 1 << 17;
     let (entry, body) = code.function(*places.last()?)?;
     let size = FrameSize::of(body);
-    let mut doubtful = None;
-    for (distance, frame) in
-        (registers.sp.checked_add(size.locals)?..u64::MAX - 16).step_by(8).take(FARTHEST_WORDS).enumerate()
-    {
-        if distance == NEAR_WORDS && doubtful.is_some() {
+    let frames = (registers.sp.checked_add(size.locals)?..u64::MAX - 16).step_by(8).take(FARTHEST_WORDS);
+    // A direct call to our function settles it. Failing that, the nearest that could be one will do.
+    let mut possible = None;
+    for (distance, frame) in frames.enumerate() {
+        let is_past_locals = size.is_fixed && distance < NEAR_WORDS;
+        if size.is_fixed && !is_past_locals && possible.is_some() {
             break;
         }
         let Some((fp, pc)) = memory.word(frame).zip(memory.word(frame + 8)) else { break };
         let Ok(after_call) = code.check_return(pc) else { continue };
-        let caller = Registers { pc, sp: frame + 16, fp, lr: 0 };
-        match direct_target(code, after_call) {
-            Some(target) if target == entry => return Some(caller),
-            // A call to some other function is a stale word, or one that ended in a jump to ours.
-            Some(_) if !size.is_fixed || distance >= NEAR_WORDS => {}
-            _ if distance < NEAR_WORDS => doubtful = doubtful.or(Some(caller)),
-            _ => return Some(caller),
+        let (caller, target) = (Registers { pc, sp: frame + 16, fp, lr: 0 }, direct_target(code, after_call));
+        if target == Some(entry) && (is_past_locals || can_be_live(code, memory, caller, after_call)) {
+            return Some(caller);
+        }
+        // Among locals lie the remains of calls that our function has made. Past them, a call to
+        // some other function is one that ended in a jump to ours.
+        let is_ours = || code.function(after_call.before()).is_some_and(|(start, _)| start == entry);
+        if possible.is_none()
+            && (is_past_locals
+                || target.is_none() && !is_ours() && can_be_live(code, memory, caller, after_call))
+        {
+            possible = Some(caller);
         }
     }
-    doubtful
+    possible
+}
+
+/// False if the caller keeps a frame pointer, and the one saved for it leads to no frame.
+fn can_be_live(code: CodeView, memory: &mut impl StackMemory, caller: Registers, after_call: Place) -> bool {
+    let keeps_pointer = code
+        .function(after_call.before())
+        .is_some_and(|(_, body)| position(body, SET_FRAME_POINTER).is_some());
+    let next_return =
+        caller.fp.checked_add(8).filter(|_| caller.fp >= caller.sp).and_then(|slot| memory.word(slot));
+    !keeps_pointer || next_return.is_some_and(|pc| code.check_return(pc).is_ok())
 }
 
 /// Where the call before a return address went, if the code says so and it is not to a stub.

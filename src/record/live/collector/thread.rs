@@ -11,6 +11,7 @@ use crate::record::host::objects::Objects;
 use crate::record::host::session::{Session, take};
 use crate::record::host::stack_memory::Copied;
 use crate::record::host::unwind::{Registers, follows_call};
+use crate::record::host::weights::{Spent, Window};
 use crate::record::protocol::{self, Gap, Sample, Slot, flag, kind, source};
 
 pub struct LiveThread {
@@ -20,6 +21,8 @@ pub struct LiveThread {
     pub unread: Vec<u8>,
     pub is_gone: bool,
     ledger: ThreadLedger,
+    /// `None` if a perf event samples the thread, so that ticks stand for a part of its clock only.
+    window: Option<Window>,
     watcher: Option<Watcher>,
     started_ns: u64,
     last_seen_ns: u64,
@@ -57,6 +60,7 @@ impl LiveThread {
                 role,
                 ..ThreadLedger::default()
             },
+            window: (slot.flags.load(Relaxed) & flag::PERF == 0).then(Window::default),
             watcher: None,
             started_ns,
             last_seen_ns: started_ns,
@@ -103,7 +107,8 @@ impl LiveThread {
         };
         match kind {
             kind::SAMPLE => {
-                let Sample { source, weight_ns, epoch, foreign_stack, pc, sp, fp, lr } = take(&mut body)?;
+                let Sample { source, weight_ns, cpu_ns, epoch, foreign_stack, pc, sp, fp, lr } =
+                    take(&mut body)?;
                 let (source, weight) = weigh(source, weight_ns)?;
                 let capture = Capture {
                     memory: &mut Copied::parse(body),
@@ -113,18 +118,32 @@ impl LiveThread {
                     tid: self.tid(),
                 };
                 let stack = taker.take(capture, &mut process.space, process.is_gone)?;
-                self.ledger.observe(stack, source, weight);
+                self.book(Spent::In(stack), source, weight, cpu_ns);
                 (self.last_stack, self.name_when_blocked) = (Some(stack), None);
             }
             kind::GAP => {
                 let gap: Gap = take(&mut body)?;
                 let (source, weight) = weigh(gap.source, gap.weight_ns)?;
-                self.ledger.observe_gap(source, weight, gap.paused != 0);
+                self.book(
+                    if gap.paused != 0 { Spent::Paused } else { Spent::Unknown },
+                    source,
+                    weight,
+                    gap.cpu_ns,
+                );
             }
             kind::MAPPING => {}
             _ => return None,
         }
         Some(())
+    }
+
+    fn book(&mut self, spent: Spent, source: Source, weight: f64, cpu_ns: u64) {
+        match &mut self.window {
+            Some(window) if source == Source::Tick => {
+                window.add(spent, weight, seconds(cpu_ns), &mut self.ledger)
+            }
+            _ => spent.book(source, weight, &mut self.ledger),
+        }
     }
 
     /// Charges the time since the last poll to the stack that the thread is blocked in, if it is.
@@ -215,16 +234,16 @@ impl LiveThread {
 
     fn read_clocks(&mut self, slot: &Slot) {
         let ledger = &mut self.ledger;
+        if let Some(window) = &mut self.window {
+            window.flush(1.0, ledger);
+        }
         let ended_ns = slot.ended_ns.load(Relaxed).clamp(self.last_seen_ns, now_ns());
         let cpu = seconds(slot.cpu_ns.load(Relaxed).min(now_ns() - self.started_ns));
         let is_final = slot.flags.load(Relaxed) & flag::FINAL_CLOCK != 0;
-        // The clock of a thread that was cut off stops at its last tick, half a tick early on
-        // average. Its samples have no such bias.
-        ledger.cpu = if is_final {
-            cpu
-        } else {
-            cpu.max(ledger.observed[Source::Tick] + ledger.observed[Source::Perf])
-        };
+        // The clock of a thread that was cut off stops at its last tick. For a short thread that is
+        // far too early on average, while its samples have no such bias.
+        let sampled = ledger.observed[Source::Tick] + ledger.observed[Source::Perf];
+        ledger.cpu = if is_final { cpu } else { cpu.max(sampled) };
         ledger.lifetime = seconds(ended_ns - self.started_ns);
         ledger.name = self.name_when_blocked.take().filter(|_| !is_final).unwrap_or_else(|| name(slot));
     }
