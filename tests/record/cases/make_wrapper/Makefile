@@ -1,0 +1,3 @@
+all: one two three
+one two three:
+	@cp worker $@ && ./$@ && rm $@

@@ -1,0 +1,203 @@
+//! Programs whose right profile is known by construction. cases/README.md describes them.
+
+use serde_json::Value;
+
+use crate::harness::{arcprof, confined_arcprof};
+use crate::support::{Outcome, Scratch, findings, project};
+
+macro_rules! cases {
+    ($($name:ident)*) => {
+        const CASES: &[&str] = &[$(stringify!($name)),*];
+        $(
+            #[test]
+            fn $name() {
+                check(stringify!($name), false);
+            }
+        )*
+    };
+}
+
+cases! {
+    address_sanitizer
+    average_cost
+    before_main
+    blocked_signals
+    control_call_tree
+    coroutines
+    crash_after_dlopen
+    cut_stack
+    daemon
+    deep_stacks
+    end_abort
+    end_sigkill
+    end_sigsegv
+    end_sigterm
+    end_underscore_exit
+    every_signal
+    exceptions_longjmp
+    fentry
+    fork_exec
+    fortran
+    full_stack
+    instrument_functions
+    kernel_time
+    libc_time
+    make_wrapper
+    moncontrol
+    mutual_recursion
+    nested_fentry
+    no_pg_no_frame_pointer
+    o2_clones
+    openmp
+    own_alternate_stack
+    own_preload
+    own_sigprof
+    pg_at_compile_time_only
+    rate_kernel_time
+    rate_locked_to_tick
+    rate_low
+    rate_refused
+    raw_fork
+    rust
+    same_address
+    scribbled
+    shared_and_dlopen
+    short_threads
+    signal_blocked_behind_our_back
+    spawning
+    stack_overflow
+    static_fallback
+    static_relinked
+    std_thread
+    stripped_libraries
+    thread_edges
+    thread_sanitizer
+    threads_hammer
+    undisturbed_calls
+    vector_arguments
+    wall_hidden
+    wall_threads
+    wall_waits
+    wall_without_pg
+}
+
+#[test]
+fn every_case_is_listed() {
+    let entries = project("tests/record/cases").read_dir().unwrap().map(|entry| entry.unwrap());
+    let mut folders: Vec<_> =
+        entries.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name()).collect();
+    folders.sort();
+    assert_eq!(folders, CASES);
+}
+
+#[test]
+fn no_privileges_are_needed() {
+    for name in ["wall_threads", "fork_exec", "shared_and_dlopen", "coroutines"] {
+        check(name, true);
+    }
+}
+
+fn check(name: &str, confined: bool) {
+    let text = std::fs::read(project(&format!("tests/record/cases/{name}/case.json"))).unwrap();
+    let case: Value = serde_json::from_slice(&text).unwrap();
+    if case["machine"].as_str().is_some_and(|machine| machine != std::env::consts::ARCH) {
+        return;
+    }
+    let sources = format!("tests/record/cases/{}", case["sources"].as_str().unwrap_or(name));
+    let scratch = Scratch::with(&[&sources, "tests/programs/burn.h"]);
+    for command in words(&case["build"]) {
+        scratch.sh(command).ok();
+    }
+
+    let mut record =
+        if confined || case["confined"] == true { confined_arcprof(&scratch) } else { arcprof(&scratch) };
+    record.args(["record", "--clock", case["clock"].as_str().unwrap()]).args(words(&case["record"]));
+    record.args(["--", "./prog"]).args(words(&case["args"]));
+    record.envs(pairs(&case["env"]).map(|(name, value)| (name, value.as_str().unwrap())));
+    let outcome = Outcome::of(&mut record).exits(case["exit"].as_i64().unwrap() as i32);
+    assert_eq!(outcome.stdout, case["stdout"], "stdout");
+    outcome.says(case["stderr"].as_str().unwrap_or("profile.arcprof"));
+    assert!(!scratch.path("gmon.out").exists());
+
+    let problems = problems(&case, &scratch.report(&[]));
+    assert!(problems.is_empty(), "{name}:\n{}\n{}", problems.join("\n"), scratch.arcprof(&["report"]).stdout);
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn words(value: &Value) -> impl Iterator<Item = &str> {
+    items(value).map(|word| word.as_str().unwrap())
+}
+
+fn pairs(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// Every way in which a report differs from the truth.
+fn problems(case: &Value, report: &Value) -> Vec<String> {
+    // Several modules can have a function of one name.
+    let sum = |table: &str, key: &str, keep: &dyn Fn(&Value) -> bool| -> f64 {
+        items(&report[table]).filter(|row| keep(row)).filter_map(|row| row[key].as_f64()).sum()
+    };
+    let function = |name: &str, key: &str| sum("functions", key, &|row| row["name"] == name);
+    let arc =
+        |arc: &Value, key: &str| sum("arcs", key, &|row| row["caller"] == arc[0] && row["callee"] == arc[1]);
+
+    // Each check is a label, the value found, and the number or the range expected.
+    let mut checks: Vec<(String, f64, &Value)> = Vec::new();
+    for (key, column) in [
+        ("calls", "calls"),
+        ("self_percent", "self_percent"),
+        ("total_percent", "total_percent"),
+        ("function_seconds", "total_seconds"),
+    ] {
+        checks.extend(
+            pairs(&case[key])
+                .map(|(name, want)| (format!("{column} of {name}"), function(name, column), want)),
+        );
+    }
+    for (key, column) in [("arcs", "calls"), ("arc_percent", "total_percent")] {
+        checks.extend(
+            items(&case[key])
+                .map(|row| (format!("{column} of {} -> {}", row[0], row[1]), arc(row, column), &row[2])),
+        );
+    }
+    for (name, want) in pairs(&case["module_percent"]) {
+        checks.push((
+            format!("percent of {name}"),
+            sum("functions", "self_percent", &|row| row["module"] == **name),
+            want,
+        ));
+    }
+    for (name, want) in pairs(&case["waiting_percent"]) {
+        let percent = 100.0 * function(name, "total_waiting_seconds") / function(name, "total_seconds");
+        checks.push((format!("waiting percent of {name}"), percent, want));
+    }
+    for key in ["total_seconds", "rate_hz"] {
+        checks.extend(case.get(key).map(|want| (key.to_owned(), report[key].as_f64().unwrap(), want)));
+    }
+
+    let is_right = |found: f64, want: &Value| match want.as_f64() {
+        Some(exact) => found == exact,
+        None => (want[0].as_f64().unwrap()..=want[1].as_f64().unwrap())
+            .contains(&((found * 100.0).round() / 100.0)),
+    };
+    let wrong = checks.into_iter().filter(|(_, found, want)| !is_right(*found, want));
+    let mut problems: Vec<_> =
+        wrong.map(|(label, found, want)| format!("{label} is {found}, expected {want}")).collect();
+    let codes = findings(report);
+    problems.extend(
+        words(&case["findings"])
+            .filter(|code| !codes.contains(code))
+            .map(|code| format!("no finding {code}")),
+    );
+    problems.extend(
+        words(&case["no_findings"]).filter(|code| codes.contains(code)).map(|code| format!("finding {code}")),
+    );
+    if report["clock"] != case["clock"] {
+        problems.push(format!("the clock is {}", report["clock"]));
+    }
+    problems
+}
