@@ -43,3 +43,20 @@ fn the_example_shows_its_bug_and_nothing_else() {
     assert_eq!(function(&report, "find")["calls"], 840_000);
     assert_eq!(findings(&report), [""; 0]);
 }
+
+#[test]
+fn static_functions_of_one_name_are_told_apart_by_file() {
+    let scratch = Scratch::with(&["tests/programs/burn.h"]);
+    for (file, entry, then) in [("left.c", "main", "right()"), ("right.c", "right", "0")] {
+        let step = "KEEP static void step(void) { BURN(40); }";
+        let source = format!(
+            "#include \"burn.h\"\nint right(void);\n{step}\nint {entry}(void) {{ step(); return {then}; }}\n"
+        );
+        scratch.write(file, source);
+    }
+    scratch.sh("gcc -O2 -g -pg -o prog left.c right.c && $ARCPROF record -- ./prog").ok();
+    let shown = text(&scratch, &[]);
+    assert!(shown.contains("step (left.c)") && shown.contains("step (right.c)"), "{shown}");
+    let report = scratch.report(&["--focus", "right.c:step"]);
+    assert!(function(&report, "step")["file"].as_str().unwrap().ends_with("/right.c"));
+}

@@ -165,8 +165,10 @@ impl Summary {
     fn estimate_totals(&mut self, graph: &CallGraph) {
         let own: Vec<f64> = self.functions.iter().map(|row| row.own.seconds).chain([0.0]).collect();
         let times = graph.propagate(&own);
-        for node in 0..self.functions.len() {
-            self.functions[node].total = self.estimate(own[node] + times.children[node]);
+        for (node, (own, children)) in
+            own.into_iter().zip(times.children).enumerate().take(self.functions.len())
+        {
+            self.functions[node].total = self.estimate(own + children);
         }
         for (at, (own, children)) in times.arcs.into_iter().enumerate().take(self.arcs.len()) {
             self.arcs[at].total = self.estimate(own + children);

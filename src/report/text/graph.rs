@@ -194,5 +194,6 @@ fn time_in_words(page: &Page, id: FunctionId, share: &Share) -> String {
 
 fn spread_in_words(page: &Page, spread: Spread) -> String {
     let [min, mean, max] = [spread.min, spread.mean, spread.max].map(|seconds| page.time(seconds));
-    format!("min {min}, mean {mean}, max {max} (rank {})", spread.max_rank)
+    let rank = if spread.max > 0.0 { format!(" (rank {})", spread.max_rank) } else { String::new() };
+    format!("min {min}, mean {mean}, max {max}{rank}")
 }

@@ -38,7 +38,7 @@ const ESTIMATED: &str = "a gmon file has no stacks, so total times are estimated
 /// "1.20s of CPU time in 300 samples"
 pub fn in_brief(page: &Page) -> String {
     let runs =
-        (page.summary.runs > 1).then(|| format!(" over {} runs", page.summary.runs)).unwrap_or_default();
+        if page.summary.runs > 1 { format!(" over {} runs", page.summary.runs) } else { String::new() };
     format!(
         "{} of {} in {}{runs}",
         page.time(page.summary.total_seconds),

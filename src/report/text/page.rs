@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::cells::Mark;
 use super::{Options, startup};
 use crate::analysis::summary::Summary;
-use crate::profile::{FunctionId, Module, ModuleId, Profile};
+use crate::profile::{FileId, FunctionId, Module, ModuleId, Profile};
 use crate::report::view::Subject;
 use crate::report::{names, units};
 
@@ -35,7 +35,8 @@ pub struct Page<'a> {
     pub ranked: Vec<FunctionId>,
     start_up: Vec<bool>,
     program: Option<&'a str>,
-    namesakes: FxHashMap<&'a str, usize>,
+    /// The source files that hold a function of each name.
+    namesakes: FxHashMap<&'a str, BTreeSet<FileId>>,
     /// The marks used so far, which the legend explains.
     marks: RefCell<BTreeSet<Mark>>,
     text: String,
@@ -50,9 +51,12 @@ impl<'a> Page<'a> {
         };
         let mut ranked = summary.ranked(profile);
         ranked.retain(|id| !start_up[id.index()]);
-        let mut namesakes = FxHashMap::default();
+        let mut namesakes: FxHashMap<_, BTreeSet<_>> = FxHashMap::default();
         for &id in &ranked {
-            *namesakes.entry(profile[id].name.as_str()).or_default() += 1;
+            namesakes
+                .entry(profile[id].name.as_str())
+                .or_default()
+                .extend(profile[id].start.map(|start| start.file));
         }
         let modules = ranked.iter().map(|&id| &profile[profile[id].module]);
         let programs: BTreeSet<&str> =
@@ -76,8 +80,9 @@ impl<'a> Page<'a> {
         self.program == Some(self.profile[module].name())
     }
 
+    /// Whether a function in another source file has the same name.
     pub fn has_namesake(&self, id: FunctionId) -> bool {
-        self.namesakes.get(self.profile[id].name.as_str()).is_some_and(|&count| count > 1)
+        self.namesakes.get(self.profile[id].name.as_str()).is_some_and(|files| files.len() > 1)
     }
 
     /// How many rows to show of a list that has `rows` by default, and follows `--top` in proportion.

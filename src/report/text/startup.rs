@@ -18,7 +18,7 @@ const NAMES: [&str; 9] = [
     "__clone",
     "__clone3",
 ];
-const SCOPES: [&str; 8] = [
+const SCOPES: [&str; 9] = [
     "std::__invoke",
     "std::rt::",
     "std::sys::",
@@ -26,7 +26,8 @@ const SCOPES: [&str; 8] = [
     "std::panic",
     "core::ops::function::",
     "alloc::boxed::Box<",
-    "arcprof_runtime::",
+    "core::panic::",
+    "core::mem::",
 ];
 
 /// For each function, whether it is start-up code in every stack, and has no time of its own.
@@ -57,5 +58,6 @@ fn is_runtime(profile: &Profile, id: FunctionId) -> bool {
             || function.name.contains("::") && {
                 let path = Parts::of(&function.name).path.trim_start_matches('<');
                 SCOPES.iter().any(|scope| path.starts_with(scope))
+                    || path.contains(" as core::ops::function::")
             })
 }
