@@ -17,3 +17,30 @@ pub fn confined_arcprof(scratch: &Scratch) -> Command {
 pub fn arcprof(scratch: &Scratch) -> Command {
     scratch.command(ARCPROF)
 }
+
+/// A scratch folder with `./work`, built from tests/programs/work.c with `-pg`.
+pub fn with_work() -> Scratch {
+    let scratch = Scratch::with(&["tests/programs/work.c", "tests/programs/burn.h"]);
+    scratch.sh("gcc -O2 -g -pg work.c -o work").ok();
+    scratch
+}
+
+/// Waits for something that another process is about to bring about.
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    for _ in 0..6000 {
+        if condition() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("it did not happen within a minute");
+}
+
+/// The names in the scratch folder, sorted.
+pub fn listing(scratch: &Scratch) -> Vec<String> {
+    let entries = scratch.dir().read_dir().unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}

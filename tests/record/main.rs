@@ -5,5 +5,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clusters;
+mod failures;
 mod harness;
+mod repeats;
+mod runtime;
+mod signals;
+mod stress;
+mod transparency;
 mod truth;

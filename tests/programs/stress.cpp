@@ -1,0 +1,130 @@
+// Everything that is hard for the runtime, all at once: thread churn, forks from a threaded program,
+// a storm of signals, libraries coming and going, and exceptions. It prints how often it made each
+// call, which the profile must match.
+//
+// With -DPLUGIN=name this is one of its libraries.
+#include "burn.h"
+
+#ifdef PLUGIN
+extern "C" {
+KEEP void PLUGIN() {}
+void enter() { PLUGIN(); }
+}
+#else
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdexcept>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+#define TIMES_4(code) code code code code
+#define TIMES_64(code) TIMES_4(TIMES_4(TIMES_4(code)))
+
+static std::atomic<long> signals, exceptions;
+static std::atomic<bool> finished;
+
+extern "C" {
+KEEP void in_thread() {}
+KEEP void in_child() {}
+KEEP void in_handler() {}
+KEEP void thrower() { throw std::runtime_error("expected"); }
+}
+
+// Enough call sites to make each new thread's table grow, also within a handler.
+static void on_signal(int)
+{
+    TIMES_64(in_handler();)
+    signals++;
+}
+
+static void churn()
+{
+    static thread_local char alternate[32 << 10];
+    for (int i = 0; i < 200; i++)
+        std::thread([i] {
+            stack_t stack = {alternate, 0, sizeof alternate};
+            if (i % 2)
+                sigaltstack(&stack, nullptr);
+            TIMES_64(in_thread();)
+            raise(SIGUSR1);
+            SPIN(50000);
+        }).join();
+}
+
+static void expect_success(pid_t child)
+{
+    int status;
+    if (waitpid(child, &status, 0) != child || status != 0)
+        abort();
+}
+
+static void fork_children()
+{
+    char name[] = "true", *arguments[] = {name, nullptr};
+    for (int i = 0; i < 40; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            TIMES_64(in_child();)
+            _exit(0);
+        }
+        expect_success(child);
+        if (i % 4 == 0 && posix_spawnp(&child, name, nullptr, nullptr, arguments, nullptr) == 0)
+            expect_success(child);
+    }
+}
+
+static void load(const char *path)
+{
+    for (int i = 0; i < 200; i++) {
+        void *library = dlopen(path, RTLD_NOW);
+        reinterpret_cast<void (*)()>(dlsym(library, "enter"))();
+        dlclose(library);
+    }
+}
+
+static void throw_and_catch()
+{
+    for (; !finished; exceptions++)
+        try {
+            thrower();
+        } catch (const std::runtime_error &) {
+            usleep(50);
+        }
+}
+
+int main()
+{
+    struct sigaction action = {};
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGALRM, &action, nullptr);
+    action.sa_flags |= SA_ONSTACK;
+    sigaction(SIGUSR1, &action, nullptr);
+    itimerval storm = {{0, 200}, {0, 200}};
+    setitimer(ITIMER_REAL, &storm, nullptr);
+
+    std::thread catcher(throw_and_catch);
+    std::vector<std::thread> threads;
+    for (auto job : {churn, churn, fork_children})
+        threads.emplace_back(job);
+    for (auto path : {"./left.so", "./right.so"})
+        threads.emplace_back(load, path);
+    for (auto &thread : threads) {
+        pthread_kill(catcher.native_handle(), SIGUSR1);
+        thread.join();
+    }
+    finished = true;
+    catcher.join();
+    signal(SIGALRM, SIG_IGN);
+    std::printf("in_thread %d\nin_child %d\nin_left 200\nin_right 200\n", 400 * 64, 40 * 64);
+    std::printf("in_handler %ld\nthrower %ld\n", signals * 64, exceptions.load());
+}
+#endif
