@@ -16,8 +16,9 @@ use crate::sys::{self, Advice, SignalsBlocked};
 use crate::thread::{self, Thread};
 use crate::{arch, mappings, process};
 
-/// Alone on its page, which the kernel zeroes in a forked child.
-#[repr(C, align(4096))]
+/// Alone on its page, of the largest size that there can be. The kernel zeroes it in a forked child.
+#[cfg_attr(target_arch = "aarch64", repr(C, align(65536)))]
+#[cfg_attr(target_arch = "x86_64", repr(C, align(4096)))]
 pub struct Multiplier(AtomicU64);
 
 pub static MULTIPLIER: Multiplier = Multiplier(AtomicU64::new(0));

@@ -7,7 +7,7 @@ use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::protocol::{self, ALIGNMENT, Header, MAX_SLOTS, SLOTS_OFFSET, Slot, state};
-use crate::sys::{self, Advice, Errno, File, PAGE, syscall};
+use crate::sys::{self, Advice, Errno, File, syscall};
 
 /// The header's settings are copied here once, where a wild write to shared memory cannot change them.
 pub struct Session {
@@ -107,7 +107,7 @@ impl Session {
             let mut some_will_be_freed = false;
             for (index, slot) in self.slots.iter().enumerate() {
                 let is_new = index >= self.header.slots_used.load(Relaxed) as usize;
-                if is_new && !allocate((&raw const *slot).addr(), size_of::<Slot>()) {
+                if is_new && !self.allocate_slot(index) {
                     return None;
                 }
                 let found = slot.state.load(Relaxed);
@@ -124,6 +124,13 @@ impl Session {
             sys::sleep_a_millisecond();
         }
         None
+    }
+
+    /// The header is on a page boundary, and so is every multiple of `ALIGNMENT` after it.
+    fn allocate_slot(&self, index: usize) -> bool {
+        let offset = SLOTS_OFFSET + index * size_of::<Slot>();
+        let within = offset % ALIGNMENT;
+        allocate((&raw const *self.header).addr() + offset - within, within + size_of::<Slot>())
     }
 
     /// Maps a part of a slot's region, with its memory allocated.
@@ -171,9 +178,9 @@ pub struct Claim {
     region: usize,
 }
 
-/// Gets memory for shared pages now, when a shortage is an error and not a SIGBUS.
+/// Gets memory for shared pages now, when a shortage is an error and not a SIGBUS. The range
+/// must start on a page boundary.
 fn allocate(start: usize, bytes: usize) -> bool {
-    let page = start & !(PAGE - 1);
     // Kernels before 5.14 do not know the request.
-    matches!(sys::advise(page, start + bytes - page, Advice::AllocateNow), Ok(_) | Err(Errno::INVAL))
+    matches!(sys::advise(start, bytes, Advice::AllocateNow), Ok(_) | Err(Errno::INVAL))
 }

@@ -8,7 +8,8 @@ use crate::support::{ARCPROF, Scratch, project};
 pub fn confined_arcprof(scratch: &Scratch) -> Command {
     // The build folder may be closed to that user.
     std::fs::copy(project("tests/programs/confine.c"), scratch.path("confine.c")).unwrap();
-    scratch.sh(r#"gcc confine.c -o confine && cp "$ARCPROF" arcprof && chmod -R a+rwX ."#).ok();
+    scratch.sh("test -e confine || gcc confine.c -o confine").ok();
+    scratch.sh(r#"cp "$ARCPROF" arcprof && chmod -R a+rwX ."#).ok();
     let mut command = scratch.command("./confine");
     command.arg("./arcprof");
     command

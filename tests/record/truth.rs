@@ -103,11 +103,7 @@ fn check(name: &str, confined: bool) {
     if case["machine"].as_str().is_some_and(|machine| machine != std::env::consts::ARCH) {
         return;
     }
-    let sources = format!("tests/record/cases/{}", case["sources"].as_str().unwrap_or(name));
-    let scratch = Scratch::with(&[&sources, "tests/programs/burn.h"]);
-    for command in words(&case["build"]) {
-        scratch.sh(command).ok();
-    }
+    let scratch = build(name, &case);
 
     let mut record =
         if confined || case["confined"] == true { confined_arcprof(&scratch) } else { arcprof(&scratch) };
@@ -121,6 +117,20 @@ fn check(name: &str, confined: bool) {
 
     let problems = problems(&case, &scratch.report(&[]));
     assert!(problems.is_empty(), "{name}:\n{}\n{}", problems.join("\n"), scratch.arcprof(&["report"]).stdout);
+}
+
+/// A folder that holds the case's `./prog`.
+fn build(name: &str, case: &Value) -> Scratch {
+    // An emulated machine has no compilers; see tests/aarch64/run.
+    if let Ok(folder) = std::env::var("PREBUILT_CASES") {
+        return Scratch::with(&[&format!("{folder}/{name}")]);
+    }
+    let sources = format!("tests/record/cases/{}", case["sources"].as_str().unwrap_or(name));
+    let scratch = Scratch::with(&[&sources, "tests/programs/burn.h"]);
+    for command in words(&case["build"]) {
+        scratch.sh(command).ok();
+    }
+    scratch
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {

@@ -9,10 +9,11 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, mpsc};
 
-use framehop::{ExplicitModuleSectionInfo, MayAllocateDuringUnwind, Unwinder};
+use framehop::ExplicitModuleSectionInfo;
 use object::{Object as _, ObjectSection, ObjectSegment};
 use rustc_hash::FxHashMap;
 
+use super::arch::FileUnwinder;
 use super::embedded;
 use crate::record::protocol::{Mapping, MapsLine};
 use crate::symbols::Image;
@@ -42,8 +43,7 @@ pub struct Code {
     preloader: mpsc::Sender<Arc<Image>>,
 }
 
-/// Knows one file, at its link addresses, and so serves every process that maps it.
-pub type FileUnwinder = framehop::UnwinderNative<SectionBytes, MayAllocateDuringUnwind>;
+pub type UnwindSections = ExplicitModuleSectionInfo<SectionBytes>;
 
 #[derive(Clone, Default)]
 pub struct SectionBytes(Option<Arc<Image>>, Range<usize>);
@@ -183,15 +183,11 @@ impl Code {
         self.unwinder.get_or_init(|| {
             // Being on a stack, the file will need names.
             let _ = self.preloader.send(self.image.clone());
-            let mut unwinder = FileUnwinder::new();
-            if let Some(sections) = self.unwind_sections() {
-                unwinder.add_module(framehop::Module::new(String::new(), 0..u64::MAX, 0, sections));
-            }
-            unwinder
+            FileUnwinder::new(self.unwind_sections().unwrap_or_default())
         })
     }
 
-    fn unwind_sections(&self) -> Option<ExplicitModuleSectionInfo<SectionBytes>> {
+    fn unwind_sections(&self) -> Option<UnwindSections> {
         let file = object::File::parse(self.image.bytes()).ok()?;
         let addresses = |name| {
             file.section_by_name(name)

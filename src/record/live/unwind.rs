@@ -2,12 +2,11 @@
 
 use std::collections::hash_map::Entry;
 
-use framehop::{FrameAddress, MayAllocateDuringUnwind, Unwinder as _};
 use rustc_hash::FxHashMap;
 
 use super::address_space::{AddressSpace, Moment, Place, RunAddr};
 use super::arch;
-use super::objects::{FileUnwinder, Objects};
+use super::objects::Objects;
 use super::stack_memory::StackMemory;
 use crate::profile::LinkAddr;
 use crate::symbols::Image;
@@ -115,9 +114,7 @@ impl Point {
 }
 
 pub struct Unwinder {
-    cache: framehop::CacheNative<MayAllocateDuringUnwind>,
-    /// Knows no file, and so follows frame pointers.
-    bare: FileUnwinder,
+    stepper: arch::Stepper,
     /// The return addresses of this walk. A deep stack has the same few again and again.
     returns: FxHashMap<u64, Point>,
     /// The result of the last walk, innermost first.
@@ -129,12 +126,7 @@ impl Unwinder {
     const MOST_FRAMES: usize = 1 << 20;
 
     pub fn new() -> Self {
-        Self {
-            cache: Default::default(),
-            bare: FileUnwinder::new(),
-            returns: FxHashMap::default(),
-            places: Vec::new(),
-        }
+        Self { stepper: arch::Stepper::default(), returns: FxHashMap::default(), places: Vec::new() }
     }
 
     pub fn walk(&mut self, code: CodeView, memory: &mut impl StackMemory, registers: Registers) -> End {
@@ -186,15 +178,7 @@ impl Unwinder {
         registers: Registers,
         point: Point,
     ) -> Result<(Registers, Point), End> {
-        let unwinder =
-            code.objects[point.place.object].code.as_ref().map_or(&self.bare, |code| code.unwinder());
-        let address = FrameAddress::from_return_address(point.place.address.0)
-            .filter(|_| !point.is_exact)
-            .unwrap_or(FrameAddress::from_instruction_pointer(point.place.address.0));
-        let mut native = arch::to_framehop(registers);
-        let mut read = |address| memory.word(address).ok_or(());
-        let pc = unwinder.unwind_frame(address, &mut native, &mut self.cache, &mut read);
-        let mut caller = arch::from_framehop(pc.map_err(|_| End::Lost)?.ok_or(End::Root)?, &native);
+        let mut caller = self.stepper.caller(code, memory, registers, point.place, point.is_exact)?;
         if !point.is_regular {
             let unmended = caller;
             arch::mend_step(code, memory, point.frame(), registers, &mut caller);

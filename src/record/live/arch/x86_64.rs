@@ -1,11 +1,14 @@
 //! x86-64: calls, signal frames, and finding a frame when `rbp` is unknown.
 
-use framehop::UnwindRegsNative;
+use framehop::{
+    CacheNative, FrameAddress, MayAllocateDuringUnwind, UnwindRegsNative, Unwinder as _, UnwinderNative,
+};
 
 use crate::profile::LinkAddr;
 use crate::record::host::address_space::Place;
+use crate::record::host::objects::{SectionBytes, UnwindSections};
 use crate::record::host::stack_memory::StackMemory;
-use crate::record::host::unwind::{CodeView, Registers, code_before};
+use crate::record::host::unwind::{CodeView, End, Registers, code_before};
 
 pub const MACHINE: object::Architecture = object::Architecture::X86_64;
 
@@ -13,12 +16,45 @@ const DIRECT_CALL: u8 = 0xe8;
 /// `mov %rsp, %rbp`.
 const SET_FRAME_POINTER: &[u8] = &[0x48, 0x89, 0xe5];
 
-pub fn to_framehop(registers: Registers) -> UnwindRegsNative {
-    UnwindRegsNative::new(registers.pc, registers.sp, registers.fp)
+/// Knows one file, at its link addresses, and so serves every process that maps it.
+#[derive(Default)]
+pub struct FileUnwinder(UnwinderNative<SectionBytes, MayAllocateDuringUnwind>);
+
+impl FileUnwinder {
+    pub fn new(sections: UnwindSections) -> Self {
+        let mut unwinder = Self::default();
+        unwinder.0.add_module(framehop::Module::new(String::new(), 0..u64::MAX, 0, sections));
+        unwinder
+    }
 }
 
-pub fn from_framehop(pc: u64, registers: &UnwindRegsNative) -> Registers {
-    Registers { pc, sp: registers.sp(), fp: registers.bp(), lr: 0 }
+#[derive(Default)]
+pub struct Stepper {
+    cache: CacheNative<MayAllocateDuringUnwind>,
+    /// Knows no file, and so follows frame pointers.
+    bare: FileUnwinder,
+}
+
+impl Stepper {
+    /// The caller's registers, by the unwind tables or else by the frame pointer.
+    pub fn caller(
+        &mut self,
+        code: CodeView,
+        memory: &mut impl StackMemory,
+        registers: Registers,
+        at_pc: Place,
+        is_exact: bool,
+    ) -> Result<Registers, End> {
+        let unwinder = code.objects[at_pc.object].code.as_ref().map_or(&self.bare, |code| code.unwinder());
+        let address = FrameAddress::from_return_address(at_pc.address.0)
+            .filter(|_| !is_exact)
+            .unwrap_or(FrameAddress::from_instruction_pointer(at_pc.address.0));
+        let mut native = UnwindRegsNative::new(registers.pc, registers.sp, registers.fp);
+        let mut read = |address| memory.word(address).ok_or(());
+        let pc = unwinder.0.unwind_frame(address, &mut native, &mut self.cache, &mut read);
+        let pc = pc.map_err(|_| End::Lost)?.ok_or(End::Root)?;
+        Ok(Registers { pc, sp: native.sp(), fp: native.bp(), lr: 0 })
+    }
 }
 
 pub fn ends_in_call(code: &[u8]) -> bool {
