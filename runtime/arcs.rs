@@ -31,7 +31,9 @@ pub fn start_keys() {
 /// Sends the next call along every arc through the slow path. Call it after the change that it
 /// is to make known.
 pub fn change_keys() {
-    let _ = MULTIPLIER.0.fetch_update(SeqCst, Relaxed, |now| (now != 0).then(|| now.wrapping_add(0x6a09_e667 << 32)));
+    let _ = MULTIPLIER
+        .0
+        .fetch_update(SeqCst, Relaxed, |now| (now != 0).then(|| now.wrapping_add(0x6a09_e667 << 32)));
 }
 
 pub fn keys_were_wiped() -> bool {

@@ -51,7 +51,10 @@ pub struct Identity {
 /// Finds the mapping that holds `address`, and makes sure that the recorder has been told of it.
 pub fn identify(thread: &Thread, address: u64, signals: &SignalsBlocked) -> Identity {
     let epoch = EPOCH.load(SeqCst);
-    Identity { id: CACHE.find(address, epoch).unwrap_or_else(|| scan(thread, address, epoch, signals)), epoch }
+    Identity {
+        id: CACHE.find(address, epoch).unwrap_or_else(|| scan(thread, address, epoch, signals)),
+        epoch,
+    }
 }
 
 pub fn note_sample() {
@@ -126,7 +129,9 @@ fn scan(thread: &Thread, wanted: u64, epoch: u64, _: &SignalsBlocked) -> u64 {
 /// Sends the recorder the mapping on a line of `maps`, if it holds code.
 fn announce(thread: &Thread, text: &CStr, epoch: u64) -> Option<Mapping> {
     let line = MapsLine::parse(text.to_bytes()).filter(|line| line.executable)?;
-    let path = CStr::from_bytes_until_nul(text.to_bytes_with_nul().get(text.count_bytes() - line.path.len()..)?).ok()?;
+    let path =
+        CStr::from_bytes_until_nul(text.to_bytes_with_nul().get(text.count_bytes() - line.path.len()..)?)
+            .ok()?;
     let file = line.path.starts_with(b"/").then(|| sys::status(path)).flatten().unwrap_or_default();
     let numbers = [line.start, line.end, line.offset, file.inode, file.modified_ns];
     let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0xff51_afd7_ed55_8ccd).rotate_left(29);
@@ -171,10 +176,13 @@ impl Cache {
     fn find(&self, address: u64, epoch: u64) -> Option<u64> {
         let version = self.version.load(Acquire);
         let ranges = self.ranges.get(..self.count.load(Relaxed))?;
-        let range = ranges.iter().find(|range| (range.start.load(Relaxed)..range.end.load(Relaxed)).contains(&address))?;
+        let range = ranges
+            .iter()
+            .find(|range| (range.start.load(Relaxed)..range.end.load(Relaxed)).contains(&address))?;
         let (id, cached_epoch) = (range.id.load(Relaxed), self.epoch.load(Relaxed));
         fence(Acquire);
-        (version.is_multiple_of(2) && self.version.load(Relaxed) == version && cached_epoch == epoch).then_some(id)
+        (version.is_multiple_of(2) && self.version.load(Relaxed) == version && cached_epoch == epoch)
+            .then_some(id)
     }
 
     fn try_write(&self, epoch: u64, from_scratch: bool) -> Option<CacheWriter<'_>> {

@@ -22,7 +22,8 @@ impl Ring {
     fn has_room(&self, slot: &Slot, bytes: usize) -> bool {
         let level = self.level.get();
         let unread = slot.read.get(level).map(|read| self.written.get().wrapping_sub(read.load(Acquire)));
-        self.start.get().is_some() && unread.is_some_and(|unread| unread as usize + bytes <= protocol::ring_bytes(level))
+        self.start.get().is_some()
+            && unread.is_some_and(|unread| unread as usize + bytes <= protocol::ring_bytes(level))
     }
 
     #[inline(never)]
@@ -54,7 +55,8 @@ impl<'a> Record<'a> {
         if !ring.has_room(slot, capacity) {
             ring.grow(thread, capacity)?;
         }
-        let mut record = Self { ring, slot, start: ring.start.get()?, kind, bytes: size_of::<RecordHead>(), capacity };
+        let mut record =
+            Self { ring, slot, start: ring.start.get()?, kind, bytes: size_of::<RecordHead>(), capacity };
         record.push(fields);
         Some(record)
     }

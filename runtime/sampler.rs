@@ -40,11 +40,14 @@ extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
         _ => return wrap::actions::deliver_to_program(info, context),
     };
     let (Some(session), Some(thread)) = (session::get(), thread::current()) else { return };
-    let Some(slot) = thread.claim().filter(|_| thread.timers.is_running()).map(|claim| claim.slot) else { return };
+    let Some(slot) = thread.claim().filter(|_| thread.timers.is_running()).map(|claim| claim.slot) else {
+        return;
+    };
     if !session.is_recording() {
         return thread.timers.stop();
     }
-    let weight_ns = if source == source::PERF { session.period_ns } else { weigh_tick(thread, session, slot) };
+    let weight_ns =
+        if source == source::PERF { session.period_ns } else { weigh_tick(thread, session, slot) };
     if weight_ns == 0 {
         return;
     }
@@ -54,7 +57,12 @@ extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
     let registers = context.registers();
     let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
     mappings::note_sample();
-    if stack::send(thread, Sample { source, weight_ns, cpu_ns: slot.cpu_ns.load(Relaxed), epoch, ..registers }).is_none() {
+    if stack::send(
+        thread,
+        Sample { source, weight_ns, cpu_ns: slot.cpu_ns.load(Relaxed), epoch, ..registers },
+    )
+    .is_none()
+    {
         slot.lost_samples.fetch_add(1, Relaxed);
         send_gap(thread, source, weight_ns);
     }
@@ -138,7 +146,9 @@ impl Accounts {
         let user = sys::now_ns(Clock::ThreadUserTicks);
         let kernel = sys::now_ns(Clock::ThreadTicks).saturating_sub(user);
         let ticks = |last: &Cell<u64>, now: u64| {
-            (now.saturating_sub(last.replace(now)) + session.tick_ns / 2).checked_div(session.tick_ns).unwrap_or(0)
+            (now.saturating_sub(last.replace(now)) + session.tick_ns / 2)
+                .checked_div(session.tick_ns)
+                .unwrap_or(0)
         };
         (ticks(&self.user_ns, user), ticks(&self.kernel_ns, kernel))
     }

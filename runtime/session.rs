@@ -111,7 +111,9 @@ impl Session {
                     return None;
                 }
                 let found = slot.state.load(Relaxed);
-                if found == state::FREE && slot.state.compare_exchange(found, state::CLAIMED, AcqRel, Relaxed).is_ok() {
+                if found == state::FREE
+                    && slot.state.compare_exchange(found, state::CLAIMED, AcqRel, Relaxed).is_ok()
+                {
                     self.header.slots_used.fetch_max(index as u32 + 1, Release);
                     let region = protocol::control_bytes(self.slots.len()) + index * self.region_bytes;
                     return Some(Claim { slot, region });
@@ -139,7 +141,8 @@ impl Session {
             return None;
         }
         let offset = claim.region + offset;
-        let start = self.map_through_header(offset, bytes).or_else(|| self.map_through_path(offset, bytes))?;
+        let start =
+            self.map_through_header(offset, bytes).or_else(|| self.map_through_path(offset, bytes))?;
         let _ = sys::advise(start.addr().get(), bytes, Advice::KeepOutOfCoreDumps);
         if allocate(start.addr().get(), bytes) {
             return Some(start);

@@ -67,14 +67,20 @@ impl Stacks {
     fn spans(&self, sp: usize) -> ([Span; 2], bool) {
         // An epilogue's unwind rules can point at registers that it has already popped.
         let with_red_zone = sp.saturating_sub(RED_ZONE);
-        let start = if with_red_zone >= self.verified.get() || sys::is_readable(with_red_zone) { with_red_zone } else { sp };
+        let start = if with_red_zone >= self.verified.get() || sys::is_readable(with_red_zone) {
+            with_red_zone
+        } else {
+            sp
+        };
         let part = |start| Span { start, bytes: PARTIAL_STACK_BYTES, is_safe: false };
         match self.depth(sp) {
             Some(depth) if depth <= MAX_STACK_BYTES && self.is_readable_from(start) => {
                 ([Span { start, bytes: self.top() - start, is_safe: true }, Span::default()], false)
             }
             // Both ends of it are enough when one huge frame makes it so deep.
-            Some(depth) if depth > MAX_STACK_BYTES => ([part(start), part(self.top() - PARTIAL_STACK_BYTES)], false),
+            Some(depth) if depth > MAX_STACK_BYTES => {
+                ([part(start), part(self.top() - PARTIAL_STACK_BYTES)], false)
+            }
             _ => ([part(start), Span::default()], true),
         }
     }
@@ -85,16 +91,23 @@ pub fn send(thread: &Thread, mut sample: Sample) -> Option<()> {
     let stacks = &thread.stacks;
     let mut sp = sample.sp as usize & !7;
     let mut handler = Span::default();
-    if let Some(stack) = [stacks.alternate.get(), thread.signal_stack()].into_iter().find(|stack| stack.holds(sp)) {
+    if let Some(stack) =
+        [stacks.alternate.get(), thread.signal_stack()].into_iter().find(|stack| stack.holds(sp))
+    {
         let start = sp.saturating_sub(RED_ZONE).max(stack.low.next_multiple_of(8));
-        handler = Span { start, bytes: stack.top().saturating_sub(start).min(MAX_STACK_BYTES) & !7, is_safe: false };
+        handler = Span {
+            start,
+            bytes: stack.top().saturating_sub(start).min(MAX_STACK_BYTES) & !7,
+            is_safe: false,
+        };
         sp = stacks.interrupted.get() & !7;
     }
     let ([inner, outer], is_foreign) = stacks.spans(sp);
     sample.foreign_stack = is_foreign.into();
 
     let spans = [handler, inner, outer];
-    let room = spans.iter().map(|span| span.bytes + span.bytes.div_ceil(SCRATCH_BYTES) * size_of::<Segment>()).sum();
+    let room =
+        spans.iter().map(|span| span.bytes + span.bytes.div_ceil(SCRATCH_BYTES) * size_of::<Segment>()).sum();
     let mut record = Record::begin(thread, kind::SAMPLE, &sample, room)?;
     for span in spans.into_iter().filter(|span| span.bytes != 0) {
         if span.is_safe {

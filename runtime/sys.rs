@@ -108,7 +108,9 @@ impl File {
     pub fn open(path: &CStr, access: usize) -> Option<Self> {
         const NO_TERMINAL_NO_WAIT_NO_EXEC: usize = 0o400 | 0o4000 | 0o2000000;
         // SAFETY: the path ends in a NUL.
-        unsafe { syscall!(OPENAT, CURRENT_FOLDER, path.as_ptr(), access | NO_TERMINAL_NO_WAIT_NO_EXEC) }.ok().map(Self)
+        unsafe { syscall!(OPENAT, CURRENT_FOLDER, path.as_ptr(), access | NO_TERMINAL_NO_WAIT_NO_EXEC) }
+            .ok()
+            .map(Self)
     }
 
     /// Returns the number of bytes read, which is 0 after an error.

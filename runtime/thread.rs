@@ -70,7 +70,8 @@ struct Entry {
     home: AtomicUsize,
 }
 
-static ENTRIES: [Entry; MAX_SLOTS] = [const { Entry { owner: AtomicU32::new(BUSY), home: AtomicUsize::new(0) } }; _];
+static ENTRIES: [Entry; MAX_SLOTS] =
+    [const { Entry { owner: AtomicU32::new(BUSY), home: AtomicUsize::new(0) } }; _];
 static ENTRIES_USED: AtomicUsize = AtomicUsize::new(0);
 
 impl Entry {
@@ -234,7 +235,11 @@ impl Thread {
 
     /// The stack that the kernel delivers signals on.
     pub fn signal_stack(&self) -> SignalStack {
-        SignalStack { low: (&raw const *self).addr() - SIGNAL_STACK_BYTES, flags: 0, bytes: SIGNAL_STACK_BYTES }
+        SignalStack {
+            low: (&raw const *self).addr() - SIGNAL_STACK_BYTES,
+            flags: 0,
+            bytes: SIGNAL_STACK_BYTES,
+        }
     }
 
     /// A buffer, since the program's stack may have no room for one.

@@ -57,7 +57,8 @@ impl Timers {
 /// that finds the thread running. It sends the signal on the way back to user code.
 fn start_tick_timer() -> Option<u32> {
     const NOTIFY_THREAD: usize = 4;
-    let event: [usize; 8] = [COOKIE, SIGNAL as usize | NOTIFY_THREAD << 32, sys::tid() as usize, 0, 0, 0, 0, 0];
+    let event: [usize; 8] =
+        [COOKIE, SIGNAL as usize | NOTIFY_THREAD << 32, sys::tid() as usize, 0, 0, 0, 0, 0];
     let every_nanosecond = [0usize, 1, 0, 1];
     let mut id = 0u32;
     // SAFETY: these have the layouts of `sigevent`, the kernel's timer id and `itimerspec`.
@@ -81,7 +82,8 @@ fn start_perf_event(period_ns: u64) -> Option<usize> {
     let this_thread = [0, sys::tid()];
     // SAFETY: these have the layouts of `perf_event_attr` and `f_owner_ex`.
     unsafe {
-        let event = File(syscall!(PERF_EVENT_OPEN, &raw const attributes, 0, -1isize, -1isize, CLOSE_ON_EXEC).ok()?);
+        let event =
+            File(syscall!(PERF_EVENT_OPEN, &raw const attributes, 0, -1isize, -1isize, CLOSE_ON_EXEC).ok()?);
         syscall!(FCNTL, event.0, SET_OWNER, &raw const this_thread).ok()?;
         syscall!(FCNTL, event.0, SET_SIGNAL, SIGNAL).ok()?;
         syscall!(FCNTL, event.0, SET_FLAGS, ASYNCHRONOUS).ok()?;

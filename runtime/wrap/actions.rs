@@ -33,7 +33,9 @@ struct Wish {
 }
 
 /// By signal number.
-static WISHES: [Wish; 65] = [const { Wish { handler: AtomicUsize::new(DEFAULT), mask: AtomicU64::new(0), flags: AtomicU32::new(0) } }; _];
+static WISHES: [Wish; 65] = [const {
+    Wish { handler: AtomicUsize::new(DEFAULT), mask: AtomicU64::new(0), flags: AtomicU32::new(0) }
+}; _];
 static OURS: &Wish = &WISHES[SIGNAL as usize];
 
 impl Wish {
@@ -61,7 +63,9 @@ impl Action {
     }
 
     fn wants_stand_in(&self) -> bool {
-        self.handler > IGNORE && self.handler != stand_in() && u64::from(self.flags) & sys::ON_ALTERNATE_STACK != 0
+        self.handler > IGNORE
+            && self.handler != stand_in()
+            && u64::from(self.flags) & sys::ON_ALTERNATE_STACK != 0
     }
 
     /// What to give the kernel in its place.
@@ -175,7 +179,9 @@ pub fn deliver_to_program(info: &SignalInfo, context: &arch::Context) {
         }
         handler => {
             // SAFETY: the program gave it as a handler, and one of one argument ignores the rest.
-            let handler = unsafe { core::mem::transmute::<usize, extern "C" fn(c_int, &SignalInfo, &arch::Context)>(handler) };
+            let handler = unsafe {
+                core::mem::transmute::<usize, extern "C" fn(c_int, &SignalInfo, &arch::Context)>(handler)
+            };
             handler(SIGNAL, info, context);
         }
     }

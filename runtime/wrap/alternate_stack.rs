@@ -52,7 +52,12 @@ fn install(thread: &Thread, new: SignalStack, in_use: bool) -> Result<(), Errno>
 pub struct Placement(usize, usize);
 
 /// Called by `arch::enter_program_handler`. `frame` is where the kernel's frame starts, or 0.
-pub extern "C" fn place_handler(signal: c_int, _info: usize, context: *const arch::Context, frame: usize) -> Placement {
+pub extern "C" fn place_handler(
+    signal: c_int,
+    _info: usize,
+    context: *const arch::Context,
+    frame: usize,
+) -> Placement {
     let distance = thread::current().and_then(|thread| move_frame(thread, context, frame));
     Placement(actions::program_handler(signal), distance.unwrap_or(0))
 }

@@ -32,7 +32,8 @@ pub unsafe fn entries<'a>(strings: Strings) -> impl Iterator<Item = &'a CStr> {
 }
 
 fn value_in<'a>(entry: &'a CStr, name: &str) -> Option<&'a CStr> {
-    CStr::from_bytes_until_nul(entry.to_bytes_with_nul().strip_prefix(name.as_bytes())?.strip_prefix(b"=")?).ok()
+    CStr::from_bytes_until_nul(entry.to_bytes_with_nul().strip_prefix(name.as_bytes())?.strip_prefix(b"=")?)
+        .ok()
 }
 
 /// # Safety
@@ -55,7 +56,8 @@ impl<'a> Environment<'a> {
     /// As for `entries`.
     pub unsafe fn new(session: &'a Session, strings: Strings) -> Self {
         // SAFETY: the caller vouches for the strings.
-        let (preload, session_path) = unsafe { (value(strings, PRELOAD_VARIABLE), value(strings, SESSION_VARIABLE)) };
+        let (preload, session_path) =
+            unsafe { (value(strings, PRELOAD_VARIABLE), value(strings, SESSION_VARIABLE)) };
         Self { session, strings, preload: preload.unwrap_or_default().to_bytes(), session_path }
     }
 
@@ -84,14 +86,21 @@ impl<'a> Environment<'a> {
         let all = || unsafe { entries(self.strings) };
         let array_bytes = (all().count() + 3) * size_of::<usize>();
         with_buffer(array_bytes + self.preload.len() + OUR_TEXT_BYTES, |buffer| {
-            let Some((array, text)) = buffer.split_at_mut_checked(array_bytes) else { return run(self.strings) };
+            let Some((array, text)) = buffer.split_at_mut_checked(array_bytes) else {
+                return run(self.strings);
+            };
             let (mut array, mut text) = (Writer(array), Writer(text));
             let mut add = |entry: *const c_char| array.put(&[&entry.expose_provenance().to_ne_bytes()]);
-            for entry in all().filter(|entry| value_in(entry, PRELOAD_VARIABLE).or(value_in(entry, SESSION_VARIABLE)).is_none()) {
+            for entry in all().filter(|entry| {
+                value_in(entry, PRELOAD_VARIABLE).or(value_in(entry, SESSION_VARIABLE)).is_none()
+            }) {
                 add(entry.as_ptr());
             }
             let ours = self.session.library_path().to_bytes();
-            let mut libraries = recorded.then_some(ours).into_iter().chain(self.libraries().filter(|&library| library != ours));
+            let mut libraries = recorded
+                .then_some(ours)
+                .into_iter()
+                .chain(self.libraries().filter(|&library| library != ours));
             if let Some(first) = libraries.next() {
                 add(text.put(&[PRELOAD_VARIABLE.as_bytes(), b"=", first]));
                 for library in libraries {
@@ -112,7 +121,12 @@ impl<'a> Environment<'a> {
     ///
     /// # Safety
     /// This must be the process's own environment.
-    pub unsafe fn with_shell_change<T>(&self, recorded: bool, command: &CStr, run: impl FnOnce(*const c_char) -> T) -> T {
+    pub unsafe fn with_shell_change<T>(
+        &self,
+        recorded: bool,
+        command: &CStr,
+        run: impl FnOnce(*const c_char) -> T,
+    ) -> T {
         if !recorded {
             if let Some(ours) = self.our_library() {
                 // SAFETY: our path cannot be a constant of the program's, so it is writable.

@@ -90,7 +90,8 @@ unsafe fn replace(target: Target, variables: Strings, real: impl FnOnce(Strings)
 unsafe fn launch(target: Target, variables: Strings, real: impl FnOnce(Strings) -> c_int) -> c_int {
     let Some(session) = session::get() else { return real(variables) };
     // SAFETY: the caller vouches for both.
-    let (environment, recorded) = unsafe { (Environment::new(session, variables), can_record(session, target)) };
+    let (environment, recorded) =
+        unsafe { (Environment::new(session, variables), can_record(session, target)) };
     if environment.needs_change(recorded) { environment.with_change(recorded, real) } else { real(variables) }
 }
 
@@ -121,7 +122,10 @@ unsafe fn can_record(session: &Session, target: Target) -> bool {
         match target {
             Target::Name(name) if !name.is_null() && !CStr::from_ptr(name).to_bytes().contains(&b'/') => {
                 let folders = environment::value(environment::current(), "PATH").unwrap_or(c"/bin:/usr/bin");
-                folders.to_bytes().split(|&byte| byte == b':').find_map(|folder| is_foreign_in(folder, CStr::from_ptr(name)))
+                folders
+                    .to_bytes()
+                    .split(|&byte| byte == b':')
+                    .find_map(|folder| is_foreign_in(folder, CStr::from_ptr(name)))
             }
             Target::Name(path) | Target::Path(path) if !path.is_null() => is_foreign(CStr::from_ptr(path)),
             _ => None,

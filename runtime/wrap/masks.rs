@@ -48,7 +48,12 @@ unsafe fn without_ours(set: *const SignalSet, real: impl FnOnce(*const SignalSet
 ///
 /// # Safety
 /// `set` and `old` must be null or valid.
-unsafe fn change_mask(how: c_int, set: *const SignalSet, old: *mut SignalSet, real: impl FnOnce(*const SignalSet) -> c_int) -> c_int {
+unsafe fn change_mask(
+    how: c_int,
+    set: *const SignalSet,
+    old: *mut SignalSet,
+    real: impl FnOnce(*const SignalSet) -> c_int,
+) -> c_int {
     let Some(thread) = thread::current() else { return real(set) };
     let before = thread.hides_signal.get();
     // SAFETY: the caller vouches for both; `set` is read before `old`, which may be the same.

@@ -34,14 +34,24 @@ wrappers! {
 ///
 /// # Safety
 /// `attributes` must be null or valid.
-unsafe fn create(attributes: *const Attributes, function: usize, argument: usize, real: impl FnOnce(usize, usize) -> c_int) -> c_int {
+unsafe fn create(
+    attributes: *const Attributes,
+    function: usize,
+    argument: usize,
+    real: impl FnOnce(usize, usize) -> c_int,
+) -> c_int {
     process::catch_up();
-    let Some(thread) = process::recording().and_then(|_| thread::obtain()) else { return real(function, argument) };
+    let Some(thread) = process::recording().and_then(|_| thread::obtain()) else {
+        return real(function, argument);
+    };
     let (mut defaults, mut stack_bytes) = (Attributes::default(), 0);
     // SAFETY: the caller vouches for `attributes`; fresh ones own no memory, so need no destroying.
     unsafe {
         pthread_attr_init(&raw mut defaults);
-        pthread_attr_getstacksize(if attributes.is_null() { &raw const defaults } else { attributes }, &raw mut stack_bytes);
+        pthread_attr_getstacksize(
+            if attributes.is_null() { &raw const defaults } else { attributes },
+            &raw mut stack_bytes,
+        );
     }
     thread.stacks.set_own(0, stack_bytes);
     thread.start.set((function, argument));
