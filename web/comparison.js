@@ -1,8 +1,8 @@
 // The views of a comparison.
 
 import { extent, link, shortTable } from "./cells.js";
-import { fullName, page, shortName, unpack } from "./data.js";
-import { card, choice, hint, html, tile } from "./dom.js";
+import { fullName, matching, page, shortName, unpack } from "./data.js";
+import { card, choice, fill, hint, html, tile } from "./dom.js";
 import { Flame, legend } from "./flame.js";
 import { count, ESTIMATE, percent, signed, time, UNKNOWN } from "./format.js";
 import { MODULE_COLUMN, NAME_COLUMN, timeColumn } from "./functions.js";
@@ -22,6 +22,11 @@ function changeText(change) {
 /** @param {Omit<Change, "fn">} change */
 function changeRange({ interval }) {
   return interval ? interval.map((bound) => signed(bound, percent)).join(" to ") : UNKNOWN;
+}
+
+/** @param {Change} change */
+function presenceBadge({ presence }) {
+  return presence && html("span", { class: "badge" }, presence);
 }
 
 /** @param {Change} change */
@@ -57,13 +62,11 @@ function differenceColumn(rows) {
  * @returns {ChangeColumn[]}
  */
 function changeColumns(rows) {
-  const presence = (/** @type {Change} */ row) =>
-    row.presence && html("span", { class: "badge" }, row.presence);
   return [
     {
       ...NAME_COLUMN,
       width: "minmax(11rem, 1fr)",
-      cell: (row) => [NAME_COLUMN.cell(row), presence(row)].flat(),
+      cell: (row) => [NAME_COLUMN.cell(row), presenceBadge(row)].flat(),
     },
     {
       id: "verdict",
@@ -126,20 +129,20 @@ function comparisonSummary({ whole, rows }) {
     tile("Functions slower", count(having("slower").length)),
     tile("Functions faster", count(having("faster").length)),
   );
-  const name = (/** @type {Change} */ { fn }) =>
-    html("span", { class: "name" }, link({ fn, view: "flame" }, shortName(fn), fullName(fn)));
+  const name = (/** @type {Change} */ row) => [
+    html("span", { class: "name" }, link({ fn: row.fn, view: "flame" }, shortName(row.fn), fullName(row.fn))),
+    presenceBadge(row),
+  ];
   const columns = [{ ...NAME_COLUMN, cell: name }, ...changeColumns(rows).slice(1)];
-  const clear = rows.filter((row) => row.verdict !== "unclear");
-  const changes = clear.length
-    ? shortTable(columns, clear, 12)
-    : hint("No function's change can be told from noise.");
-  const cards = [findingsCard(), card("Significant changes", changes), factsCard("Profiles")];
-  return {
-    id: "summary",
-    label: "Summary",
-    element: html("div", { class: "sheet" }, tiles, cards),
-    update() {},
+  const changes = html("div");
+  const update = () => {
+    const matches = matching(state.search);
+    const clear = rows.filter((row) => row.verdict !== "unclear" && (!matches || matches[row.fn]));
+    const none = `No ${matches ? "matching " : ""}function's change can be told from noise.`;
+    fill(changes, clear.length ? shortTable(columns, clear, 12) : hint(none));
   };
+  const cards = [findingsCard(), card("Significant changes", changes), factsCard("Profiles")];
+  return { id: "summary", label: "Summary", element: html("div", { class: "sheet" }, tiles, cards), update };
 }
 
 /**

@@ -90,18 +90,14 @@ export function grouped(items, keyOf) {
 /**
  * A scope with look-ups by function. A function's arcs come with the heaviest first.
  * @param {Scope} scope
+ * @param {Links} links
  */
-export function indexed(scope) {
+export function indexed(scope, links) {
   const rows = new Map(scope.rows.map((row) => [row.fn, row]));
-  const byWeight = remembered(() =>
-    [...scope.arcs].sort((a, b) => b.seconds - a.seconds || Number(b.calls ?? 0) - Number(a.calls ?? 0)),
-  );
-  const callers = remembered(() => grouped(byWeight(), (arc) => arc.callee));
-  const callees = remembered(() => grouped(byWeight(), (arc) => arc.caller));
-  return {
-    ...scope,
-    row: (/** @type {number} */ fn) => rows.get(fn),
-    callers: (/** @type {number} */ fn) => callers().get(fn) ?? [],
-    callees: (/** @type {number} */ fn) => callees().get(fn) ?? [],
-  };
+  const arcsAt = (/** @type {"caller" | "callee"} */ end) => (/** @type {number} */ fn) =>
+    links.arcs
+      .filter((arc) => arc[end] === fn)
+      .sort((a, b) => b.seconds - a.seconds || Number(b.calls ?? 0) - Number(a.calls ?? 0));
+  const row = (/** @type {number} */ fn) => rows.get(fn);
+  return { ...scope, ...links, row, callers: arcsAt("callee"), callees: arcsAt("caller") };
 }

@@ -108,9 +108,9 @@ function searchResults(scope) {
 
 /**
  * @param {import("./data.js").IndexedScope} scope
- * @returns {View}
+ * @returns {Pane}
  */
-export function functionView(scope) {
+export function functionPane(scope) {
   const [found, body] = [html("div"), html("div", { class: "stack" })];
   const element = html("div", { class: "sheet", tabindex: -1 }, found, body);
   const show = remembered(async (/** @type {number | undefined} */ fn) => {
@@ -138,5 +138,5 @@ export function functionView(scope) {
     found.hidden = !fill(found, searchResults(scope)).childElementCount;
     return show(state.fn >= 0 ? state.fn : scope.rows[0]?.fn);
   };
-  return { id: "function", label: "Function", element, update };
+  return { element, update };
 }

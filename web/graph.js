@@ -48,8 +48,6 @@ function withFunction(drawing, scope, fn) {
 }
 
 export class CallGraph {
-  id = "graph";
-  label = "Call graph";
   scale = 1;
   /** @type {ReturnType<typeof paintDrawing> | undefined} */
   painted;

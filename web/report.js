@@ -1,8 +1,8 @@
 // The views of a report.
 
 import { indexed, moduleOf, page, unpack } from "./data.js";
-import { functionView } from "./detail.js";
-import { html } from "./dom.js";
+import { functionPane } from "./detail.js";
+import { fill, html, remembered } from "./dom.js";
 import { Flame, legend } from "./flame.js";
 import { callsOf, ESTIMATE, percent, share, time } from "./format.js";
 import { functionsView } from "./functions.js";
@@ -52,21 +52,41 @@ function reportFlame(scope) {
 }
 
 /**
+ * A view whose content is made when it is first shown.
+ * @param {string} id
+ * @param {string} label
+ * @param {() => Promise<Pane>} make
+ * @returns {View}
+ */
+function lazyView(id, label, make) {
+  const element = html("div", { class: "fills" });
+  const made = remembered(make);
+  const update = async () => {
+    const pane = await made();
+    if (!element.firstChild) fill(element, pane.element);
+    await pane.update();
+  };
+  return { id, label, element, update };
+}
+
+/**
  * @param {number} block
  * @returns {Promise<import("./shell.js").Content>}
  */
 export async function reportContent(block) {
-  const scope = indexed(await unpack(`scope-${block}`));
+  /** @type {Scope} */
+  const scope = await unpack(`scope-${block}`);
+  const linked = remembered(async () => indexed(scope, await unpack(`links-${block}`)));
   return {
     views: [
       summaryView(scope),
       functionsView(scope),
       reportFlame(scope),
-      new CallGraph(scope),
-      functionView(scope),
+      lazyView("graph", "Call graph", async () => new CallGraph(await linked())),
+      lazyView("function", "Function", async () => functionPane(await linked())),
     ],
     describe(fn) {
-      const row = scope.row(fn);
+      const row = scope.rows.find((candidate) => candidate.fn === fn);
       if (!row) return "not seen in this part of the profile";
       const calls = row.calls === undefined ? "" : ` · calls ${callsOf(row)}`;
       const self = `self ${time(row.self)} (${percent(row.selfPercent)})`;

@@ -126,7 +126,7 @@ function fileListing(file, rows, note) {
 }
 
 /**
- * @param {Scope} scope
+ * @param {Links} scope
  * @param {number} fn
  */
 export async function sourceCard(scope, fn) {

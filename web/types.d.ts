@@ -91,10 +91,14 @@ interface Scope {
   samples: number;
   calls?: string;
   rows: FunctionRow[];
+  tree: Tree;
+}
+
+/** What only the call graph and the function view need of a scope. */
+interface Links {
   arcs: Arc[];
   /** From the smallest to the largest. */
   drawings: Drawing[];
-  tree: Tree;
   lines: LineCost[];
 }
 
@@ -146,10 +150,13 @@ interface State {
   around: boolean;
 }
 
-interface View {
-  id: string;
-  label: string;
+interface Pane {
   element: HTMLElement;
   /** Called while the view is shown, after each change of the state or the window's size. */
   update(): void | Promise<void>;
+}
+
+interface View extends Pane {
+  id: string;
+  label: string;
 }

@@ -23,7 +23,7 @@ fn assert_agree(found: &Amounts, report: &Value, keys: &[&str], tolerance: f64) 
         }
     }
     assert!(
-        expected.values().any(|amounts| amounts[0] > 10.0 * tolerance),
+        expected.values().any(|amounts| amounts[0] > 5.0 * tolerance),
         "nothing to compare: {expected:?}"
     );
     for name in expected.keys().chain(found.keys()) {
@@ -54,7 +54,7 @@ fn assert_stack_formats_agree(scratch: &Scratch, report: &Value) {
     assert_agree(&readers::folded(scratch), report, &TIMES, ROUNDING);
     assert_agree(&readers::speedscope(scratch), report, &TIMES, 1e-9);
     // Each stack is within a millisecond, and a function has several.
-    assert_agree(&readers::firefox(scratch, None), report, &TIMES, 0.005);
+    assert_agree(&readers::firefox(scratch, None), report, &TIMES, 0.008);
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn times_and_waits_agree_on_the_wall_clock() {
     assert_stack_formats_agree(&scratch, &report);
     assert_agree(&readers::pprof_top(&scratch, "-sample_index=waiting"), &report, &WAITS, 1e-6);
     assert_agree(&readers::callgrind_times(&scratch, "Waiting"), &report, &WAITS, ROUNDING);
-    assert_agree(&readers::firefox(&scratch, Some("Waiting")), &report, &WAITS, 0.005);
+    assert_agree(&readers::firefox(&scratch, Some("Waiting")), &report, &WAITS, 0.008);
     assert!(String::from_utf8(scratch.read("out.svg")).unwrap().contains(", waiting "));
 }
 

@@ -1,8 +1,8 @@
 //! One page that needs nothing but a browser. web/ holds its script, and web/types.d.ts describes
 //! the data that these modules give to it.
 //!
-//! All figures are computed here, by the analyses behind the other reports. The script only adds up
-//! the frames of flame graphs.
+//! All figures are computed here, by the analyses behind the other reports. The script only adds them
+//! up, by flame graph frame and by module.
 
 mod comparison;
 mod document;
@@ -18,7 +18,6 @@ use rustc_hash::FxHashMap;
 pub use comparison::render as comparison;
 use document::Document;
 use page::{Kind, Page, ScopeEntry};
-use scope::Scope;
 pub use source::Reader;
 
 use super::export::titles;
@@ -29,7 +28,7 @@ use crate::error::Result;
 use crate::profile::FunctionId;
 
 /// Once the threads, processes and ranks take this much of the page, the lighter ones are left out.
-const MAX_SCOPE_BYTES: usize = 16 << 20;
+const MAX_SCOPE_BYTES: usize = 8 << 20;
 const MAX_SCOPES: usize = 3000;
 
 /// The report. Without a way to `read` source files, the page holds none.
@@ -37,7 +36,7 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
     let Subject { profile, summary, .. } = *subject;
     let mut document = Document::default();
     let lines = lines::of(profile);
-    document.add("scope-0", &Scope::of(profile, summary, &lines, |id| id.0))?;
+    scope::add(&mut document, 0, profile, summary, &lines, |id| id.0)?;
 
     let mut page = Page::new(Kind::Report, titles::command(profile), profile, subject.findings);
     page.facts = facts::of_report(subject);
@@ -67,10 +66,8 @@ fn add_scopes(document: &mut Document, page: &mut Page, subject: &Subject) -> Re
         let block = *blocks.entry(&candidate.threads).or_insert(next);
         if block == next {
             let (profile, functions) = parts.of(&candidate.threads);
-            let scope = Scope::of(&profile, &Summary::of(&profile), &lines::of(&profile), |id| {
-                functions[id.index()].0
-            });
-            document.add(&format!("scope-{block}"), &scope)?;
+            let (summary, lines) = (Summary::of(&profile), lines::of(&profile));
+            scope::add(document, block, &profile, &summary, &lines, |id| functions[id.index()].0)?;
         }
         page.scopes.push(ScopeEntry::of(candidate, block));
     }

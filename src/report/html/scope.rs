@@ -4,9 +4,11 @@ use std::ops::Not;
 
 use serde::Serialize;
 
+use super::document::Document;
 use crate::analysis::lines::Line;
 use crate::analysis::ranks::Balance;
 use crate::analysis::summary::{self, Summary};
+use crate::error::Result;
 use crate::profile::{FunctionId, Profile};
 use crate::report::export::drawing;
 use crate::report::export::flame;
@@ -16,7 +18,7 @@ const DRAWING_SIZES: [usize; 3] = [16, 40, 80];
 
 /// Counts are text, since they can be too large for a JavaScript number.
 #[derive(Serialize)]
-pub struct Scope {
+struct Scope {
     seconds: f64,
     waiting: f64,
     overhead: f64,
@@ -24,9 +26,15 @@ pub struct Scope {
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<String>,
     rows: Vec<Row>,
+    tree: Tree,
+}
+
+/// What only the call graph and the function view need. It is a block of its own, so that a large
+/// page opens without it.
+#[derive(Serialize)]
+struct Links {
     arcs: Vec<Arc>,
     drawings: Vec<Drawing>,
-    tree: Tree,
     lines: Vec<(u32, u32, u32, f64, f64, Option<String>)>,
 }
 
@@ -97,37 +105,42 @@ impl Tree {
     }
 }
 
-impl Scope {
-    /// `number` gives a function's place in the page.
-    pub fn of(
-        profile: &Profile,
-        summary: &Summary,
-        lines: &[Line],
-        number: impl Fn(FunctionId) -> u32,
-    ) -> Self {
-        let ranked = summary.ranked(profile);
-        let balance = Balance::of(profile);
-        let mut tree = Tree::default();
-        for frame in flame::frames(profile, summary) {
-            tree.push(frame.parent, number(frame.function), frame.seconds, frame.waiting_seconds);
-        }
-        let line = |row: &Line| {
-            let (at, total) = (row.line?, row.total.map_or(0.0, |total| total.seconds));
-            Some((number(row.function), at.file.0, at.line, row.own.seconds, total, text(row.calls)))
-        };
-        Self {
-            seconds: summary.total_seconds,
-            waiting: summary.waiting_seconds,
-            overhead: summary.overhead_seconds,
-            samples: summary.samples,
-            calls: text(summary.functions.iter().filter_map(|row| row.calls).reduce(u64::saturating_add)),
-            rows: ranked.iter().map(|&id| row(profile, summary, balance.as_ref(), id, number(id))).collect(),
-            arcs: summary.arcs.iter().map(|row| arc(row, &number)).collect(),
-            drawings: drawings(profile, summary, &ranked, &number),
-            tree,
-            lines: lines.iter().filter_map(line).collect(),
-        }
+/// Adds the two blocks with this number. `number` gives a function's place in the page.
+pub fn add(
+    document: &mut Document,
+    block: usize,
+    profile: &Profile,
+    summary: &Summary,
+    lines: &[Line],
+    number: impl Fn(FunctionId) -> u32,
+) -> Result<()> {
+    let ranked = summary.ranked(profile);
+    let balance = Balance::of(profile);
+    let mut tree = Tree::default();
+    for frame in flame::frames(profile, summary) {
+        tree.push(frame.parent, number(frame.function), frame.seconds, frame.waiting_seconds);
     }
+    let scope = Scope {
+        seconds: summary.total_seconds,
+        waiting: summary.waiting_seconds,
+        overhead: summary.overhead_seconds,
+        samples: summary.samples,
+        calls: text(summary.functions.iter().filter_map(|row| row.calls).reduce(u64::saturating_add)),
+        rows: ranked.iter().map(|&id| row(profile, summary, balance.as_ref(), id, number(id))).collect(),
+        tree,
+    };
+    document.add(&format!("scope-{block}"), &scope)?;
+
+    let line = |row: &Line| {
+        let (at, total) = (row.line?, row.total.map_or(0.0, |total| total.seconds));
+        Some((number(row.function), at.file.0, at.line, row.own.seconds, total, text(row.calls)))
+    };
+    let links = Links {
+        arcs: summary.arcs.iter().map(|row| arc(row, &number)).collect(),
+        drawings: drawings(profile, summary, &ranked, &number),
+        lines: lines.iter().filter_map(line).collect(),
+    };
+    document.add(&format!("links-{block}"), &links)
 }
 
 fn text(count: Option<u64>) -> Option<String> {

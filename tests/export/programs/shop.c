@@ -13,9 +13,9 @@ void price(void) {
     BURN(changed ? 45 : 15); /* the hot line */
 }
 
-void wrap(void) { BURN(20); }
+void wrap(void) { BURN(40); }
 
-void ribbon(void) { BURN(20); }
+void ribbon(void) { BURN(40); }
 
 void haggle(int rounds);
 
@@ -35,7 +35,7 @@ void count_down(int left) {
 }
 
 int by_weight(const void *a, const void *b) {
-    BURN(20);
+    BURN(40);
     return *(const int *)a - *(const int *)b;
 }
 
