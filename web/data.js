@@ -62,7 +62,7 @@ export const matching = remembered((/** @type {string} */ search) => {
     return page.functions.map((info) => modules[info.module]);
   }
   // In C++, words such as "alloc" and "string" are in the arguments of nearly every name.
-  const whole = /[<(\[,]/.test(wanted);
+  const whole = /[<([,]/.test(wanted);
   const holds = (/** @type {string | undefined} */ name) => Boolean(name?.toLowerCase().includes(wanted));
   return page.functions.map(({ name, short, bare }) =>
     whole ? holds(name) || holds(short) : holds(bare ?? name),

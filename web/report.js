@@ -19,9 +19,9 @@ const HUE_SPREAD = 36;
  * @param {number} waiting In percent.
  */
 function framePaint(hue, waiting) {
-  const fill = `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.49 0.1 ${hue}))`;
+  const colour = `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.49 0.1 ${hue}))`;
   const split = `background:linear-gradient(to left, var(--waiting) ${waiting}%, var(--fill) 0)`;
-  return waiting > 0 ? `${fill};${split}` : fill;
+  return waiting > 0 ? `${colour};${split}` : colour;
 }
 
 /**

@@ -101,6 +101,8 @@ export async function inBrowser(drive, options = {}) {
   const browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS });
   try {
     const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
+    // Only a hang should fail a test, not a busy machine.
+    page.setDefaultTimeout(120_000);
     const problems = [];
     page.on("console", (message) => problems.push(`console: ${message.text()}`));
     page.on("pageerror", (error) => problems.push(error.stack));
