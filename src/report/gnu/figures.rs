@@ -79,9 +79,11 @@ impl Figures {
             _ => true,
         };
         let key = |entry: usize| {
-            let name = table.symbols.get(entry).map(|symbol| &*symbol.name);
-            let tie =
-                name.map(|name| (name.starts_with(b"_"), std::cmp::Reverse(self.graph.calls(entry)), name));
+            let calls = std::cmp::Reverse(self.graph.calls(entry));
+            let tie = table
+                .symbols
+                .get(entry)
+                .map(|symbol| (symbol.name.starts_with(b"_"), calls, symbol.name_key()));
             (self.inclusive(entry), tie, entry)
         };
         let mut keys: Vec<_> = (0..self.graph.size()).filter(is_numbered).map(key).collect();

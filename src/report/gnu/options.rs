@@ -122,6 +122,12 @@ impl Options {
         self.choices.push(Choice { subject, includes, symspec: symspec.to_vec() });
     }
 
+    /// Otherwise only the index names source files, and only those of static functions.
+    pub(super) fn needs_every_source(&self) -> bool {
+        let is_in_names = self.by_line || self.inline_file_names;
+        is_in_names || self.asked.counts || self.asked.source || self.show_unused || !self.choices.is_empty()
+    }
+
     /// What to print: what was asked for or, failing that, whatever the profile has data for.
     pub(super) fn reports(&self, has_histogram: bool, has_arcs: bool) -> Reports {
         if self.asked != Reports::default() || self.file_info || self.sum || self.ordering.is_some() {

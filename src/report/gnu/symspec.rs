@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::options::{Choice, Options, Subject};
+use super::quirks::Policy;
 use super::table::{Symbol, Table};
 use crate::profile::name::Parts;
 use crate::symbols::{clones, demangle};
@@ -47,10 +48,9 @@ fn split_arc(text: &[u8]) -> (&[u8], Option<&[u8]>) {
 }
 
 /// For each symbol, whether it is in the set.
-type Set = Vec<bool>;
+pub type Set = Vec<bool>;
 
 /// The symbols that the options include in one subject, and those that they exclude.
-#[derive(Default)]
 pub struct Selection {
     /// `None` if nothing restricts it.
     included: Option<Set>,
@@ -75,7 +75,6 @@ impl Selection {
     }
 }
 
-#[derive(Default)]
 pub struct Selections {
     pub flat: Selection,
     pub graph: Selection,
@@ -89,52 +88,32 @@ pub struct Selections {
 
 impl Selections {
     pub fn new(table: &Table<'_>, options: &Options, warnings: &mut Vec<String>) -> Self {
-        let mut selections = Self::default();
-        let hooks = options.policy.hook_names();
-        let is_hook = |symbol: &Symbol<'_>| hooks.iter().any(|hook| hook.as_bytes() == &*symbol.name);
-        let preset: Set = table.symbols.iter().map(is_hook).collect();
-        for selection in [&mut selections.flat, &mut selections.graph, &mut selections.time] {
-            selection.excluded = preset.clone();
-        }
-        let is_free = options.policy.reads_symspecs_freely();
-        let mut matcher = Matcher { table, is_free, readable: OnceCell::new(), warnings };
-        for choice in &options.choices {
-            selections.add(choice, &mut matcher);
-        }
-        selections
-    }
-
-    fn add(&mut self, choice: &Choice, matcher: &mut Matcher<'_, '_>) {
-        let selection = match choice.subject {
-            Subject::Flat => &mut self.flat,
-            Subject::Graph => &mut self.graph,
-            Subject::Time => &mut self.time,
-            Subject::Counts => &mut self.counts,
-            Subject::Source => &mut self.source,
-            Subject::Arcs => return self.add_arcs(choice, matcher),
+        let (policy, is_free) = (options.policy, options.policy.reads_symspecs_freely());
+        let mut matcher = Matcher { table, policy, is_free, readable: OnceCell::new(), warnings };
+        let chosen = |subject, includes| {
+            let is_wanted = move |choice: &&Choice| (choice.subject, choice.includes) == (subject, includes);
+            options.choices.iter().filter(is_wanted).map(|choice| &choice.symspec[..])
         };
-        let found = matcher.find(&choice.symspec);
-        if !matcher.is_free && !found.contains(&true) {
-            return;
-        }
-        let set = if choice.includes {
-            selection.included.get_or_insert_default()
-        } else {
-            &mut selection.excluded
+        let is_hook =
+            |symbol| policy.hook_names().iter().any(|hook| hook.as_bytes() == table.plain_name(symbol));
+        let hooks: Set = table.symbols.iter().map(is_hook).collect();
+        let mut select = |subject, preset: Option<&Set>| {
+            let included = matcher.find_each(chosen(subject, true));
+            let mut excluded = matcher.find_each(chosen(subject, false));
+            excluded.extend(preset.cloned());
+            Selection {
+                included: policy.unite(&included),
+                excluded: policy.unite(&excluded).unwrap_or_default(),
+            }
         };
-        set.resize(found.len(), false);
-        std::iter::zip(set, found).for_each(|(is_in, is_found)| *is_in |= is_found);
-    }
-
-    fn add_arcs(&mut self, choice: &Choice, matcher: &mut Matcher<'_, '_>) {
-        let (from, Some(to)) = split_arc(&choice.symspec) else {
-            let text = String::from_utf8_lossy(&choice.symspec);
-            return matcher.warn(format!("`{text}` names no arc, so -k does nothing; write FROM/TO"));
-        };
-        let (callers, callees) = (matcher.find(from), matcher.find(to));
-        if matcher.is_free || callers.contains(&true) {
-            (if choice.includes { &mut self.included_arcs } else { &mut self.excluded_arcs })
-                .push((callers, callees));
+        Self {
+            flat: select(Subject::Flat, Some(&hooks)),
+            graph: select(Subject::Graph, Some(&hooks)),
+            time: select(Subject::Time, Some(&hooks)),
+            counts: select(Subject::Counts, None),
+            source: select(Subject::Source, None),
+            included_arcs: matcher.find_arcs(chosen(Subject::Arcs, true)),
+            excluded_arcs: matcher.find_arcs(chosen(Subject::Arcs, false)),
         }
     }
 
@@ -151,6 +130,7 @@ impl Selections {
 
 struct Matcher<'m, 'a> {
     table: &'m Table<'a>,
+    policy: Policy,
     /// Whether demangled names, the names of clones' functions, and paths match too.
     is_free: bool,
     /// For each symbol, the name of its function in the source.
@@ -159,6 +139,24 @@ struct Matcher<'m, 'a> {
 }
 
 impl Matcher<'_, '_> {
+    fn find_each<'t>(&mut self, symspecs: impl Iterator<Item = &'t [u8]>) -> Vec<Set> {
+        symspecs.map(|text| self.find(text)).collect()
+    }
+
+    /// The callers and the callees of each `FROM/TO`.
+    fn find_arcs<'t>(&mut self, symspecs: impl Iterator<Item = &'t [u8]>) -> Vec<(Set, Set)> {
+        let mut arcs = Vec::new();
+        for text in symspecs {
+            if let (from, Some(to)) = split_arc(text) {
+                arcs.push((self.find(from), self.find(to)));
+            } else {
+                let text = String::from_utf8_lossy(text);
+                self.warn(format!("`{text}` names no arc, so -k does nothing; write FROM/TO"));
+            }
+        }
+        self.policy.sift_arcs(arcs)
+    }
+
     fn find(&mut self, text: &[u8]) -> Set {
         if !self.is_free {
             return self.matches(Symspec::parse(split_arc(text).0));
@@ -182,7 +180,9 @@ impl Matcher<'_, '_> {
         let matches = |(index, symbol): (usize, &Symbol<'_>)| {
             (spec.file.is_empty() || symbol.source.is_some_and(|source| files[source.file as usize]))
                 && (spec.line == 0 || symbol.source.is_some_and(|source| source.line == spec.line))
-                && (spec.name.is_empty() || spec.name == &*symbol.name || self.is_called(index, spec.name))
+                && (spec.name.is_empty()
+                    || spec.name == self.table.plain_name(symbol)
+                    || self.is_called(index, spec.name))
         };
         self.table.symbols.iter().enumerate().map(matches).collect()
     }
@@ -207,7 +207,9 @@ impl Matcher<'_, '_> {
         };
         let readable =
             &self.readable.get_or_init(|| self.table.symbols.iter().map(readable).collect())[symbol];
-        readable.as_bytes() == name || readable.contains('(') && Parts::of(readable).path.as_bytes() == name
+        name == &*self.table.symbols[symbol].name
+            || readable.as_bytes() == name
+            || readable.contains('(') && Parts::of(readable).path.as_bytes() == name
     }
 }
 

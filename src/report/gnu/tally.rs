@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
-
 use super::quirks::Policy;
 use super::symspec::Selections;
 use super::table::Table;
@@ -74,7 +72,7 @@ impl Tally {
                 unit_letter: unit.letter,
                 bytes_per_bin: policy.bytes_per_bin(first.map_or(0.0, |histogram| histogram.scale())),
             },
-            arcs: Vec::new(),
+            arcs: Vec::with_capacity(sum.arcs.len()),
             blocks: BTreeMap::new(),
         };
         tally.add_samples(sum, mapper, policy);
@@ -102,17 +100,26 @@ impl Tally {
 
     /// Arcs between the same two symbols merge into the oldest.
     pub fn add_arcs(&mut self, new: impl Iterator<Item = Arc>) {
-        let key = |arc: &Arc| (arc.caller as u32, arc.callee as u32);
-        let mut known: FxHashMap<_, u32> = self.arcs.iter().map(key).zip(0..).collect();
-        known.reserve(new.size_hint().1.unwrap_or(0));
-        for arc in new {
-            let index = *known.entry(key(&arc)).or_insert_with(|| {
-                self.arcs.push(Arc { count: 0, ..arc });
-                self.arcs.len() as u32 - 1
-            });
-            let count = &mut self.arcs[index as usize].count;
-            *count = count.saturating_add(arc.count);
+        let arcs = &mut self.arcs;
+        arcs.extend(new);
+        // glibc lists arcs by caller already, so this is one pass, and far kinder to the cache than hashing.
+        let mut by_caller: Vec<u32> = (0..arcs.len() as u32).collect();
+        by_caller.sort_by_key(|&index| arcs[index as usize].caller);
+        // By callee: the last caller that was met, and the oldest arc from it.
+        let mut latest = vec![(u32::MAX, 0); self.samples.len()];
+        let mut is_merged = vec![false; arcs.len()];
+        for index in by_caller {
+            let Arc { caller, callee, count } = arcs[index as usize];
+            match latest[callee] {
+                (known, oldest) if known as usize == caller => {
+                    arcs[oldest as usize].count = arcs[oldest as usize].count.saturating_add(count);
+                    is_merged[index as usize] = true;
+                }
+                _ => latest[callee] = (caller as u32, index),
+            }
         }
+        let mut is_merged = is_merged.into_iter();
+        arcs.retain(|_| is_merged.next() == Some(false));
     }
 
     pub fn add_blocks(&mut self, blocks: &[Block], table: &Table<'_>, policy: Policy) {

@@ -16,29 +16,35 @@ struct Row {
     line: u32,
 }
 
+/// A run of adjacent instructions.
+struct Sequence {
+    rows: Range<usize>,
+    /// The address from which it names its file. Until then DWARF implies file 1.
+    file_named_at: u64,
+}
+
 #[derive(Default)]
 pub struct LineTable {
     rows: Vec<Row>,
-    /// The rows of each run of adjacent instructions.
-    sequences: Stretches<Range<usize>>,
+    sequences: Stretches<Sequence>,
 }
 
 impl LineTable {
     pub fn read(unit: &Unit<'_>, image: &Image) -> Self {
         let Some(program) = unit.line_program.clone() else { return Self::default() };
         let (mut rows, mut sequences) = (Vec::<Row>::new(), Vec::new());
-        let mut first = 0;
+        let (mut first, mut file_named_at) = (0, u64::MAX);
         let mut machine = program.rows();
         while let Ok(Some((_, state))) = machine.next_row() {
             let address = state.address();
             if state.end_sequence() {
                 match rows.get(first).map(|row| row.address) {
                     Some(start) if start < address && image.code_section_at(start).is_some() => {
-                        sequences.push((start..address, first..rows.len()));
+                        sequences.push((start..address, Sequence { rows: first..rows.len(), file_named_at }));
                     }
                     _ => rows.truncate(first),
                 }
-                first = rows.len();
+                (first, file_named_at) = (rows.len(), u64::MAX);
                 continue;
             }
             // Of several rows for one address, the last describes the instruction.
@@ -46,6 +52,9 @@ impl LineTable {
                 rows.pop();
             }
             let (file, line) = (state.file_index() as u32, state.line().map_or(0, |line| line.get() as u32));
+            if file != 1 {
+                file_named_at = file_named_at.min(address);
+            }
             if rows[first..].last().is_none_or(|row| (row.file, row.line) != (file, line)) {
                 rows.push(Row { address, file, line });
             }
@@ -55,12 +64,18 @@ impl LineTable {
 
     /// The file number and the line.
     pub fn at(&self, address: u64) -> Option<(u32, u32)> {
-        let rows = &self.rows[self.sequences.at(address)?.clone()];
+        let rows = &self.rows[self.sequences.at(address)?.rows.clone()];
         rows[..rows.partition_point(|row| row.address <= address)].last().map(|row| (row.file, row.line))
     }
 
+    pub fn is_file_implied(&self, address: u64) -> bool {
+        self.sequences.at(address).is_some_and(|sequence| address < sequence.file_named_at)
+    }
+
     pub fn boundaries(&self) -> impl Iterator<Item = u64> {
-        self.rows.iter().map(|row| row.address)
+        let others =
+            self.sequences.0.iter().flat_map(|(range, sequence)| [sequence.file_named_at, range.end]);
+        self.rows.iter().map(|row| row.address).chain(others)
     }
 }
 
@@ -69,7 +84,8 @@ pub fn files<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Vec<Option<Arc<Path>>> {
     let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else { return Vec::new() };
     let text = |value| dwarf.attr_string(unit, value).ok().map(|text| text.slice());
     let path = |number| {
-        let file = header.file(number)?;
+        // Files are numbered from 0 only since version 5.
+        let file = header.file(number).filter(|_| number > 0 || header.version() >= 5)?;
         let mut path = unit.comp_dir.map(|folder| folder.to_vec()).unwrap_or_default();
         // Folder 0 is the one that the compiler ran in.
         if file.directory_index() != 0 {

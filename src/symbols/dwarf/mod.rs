@@ -167,6 +167,12 @@ impl<'a> DebugInfo<'a> {
         self.position_in(unit, file, line)
     }
 
+    /// The unit's own file (number 0), if its line table leaves the file at `address` implied.
+    pub fn unit_file_if_implied(self, address: u64) -> Option<&'a Path> {
+        let unit = self.unit_at(address).filter(|unit| self.lines(unit).is_file_implied(address))?;
+        self.files(unit).first()?.as_deref()
+    }
+
     /// The function whose machine code holds `address`.
     pub fn function_at(self, address: u64) -> Option<&'a Declaration> {
         let scopes = self.scopes(self.unit_at(address)?);
@@ -176,13 +182,12 @@ impl<'a> DebugInfo<'a> {
     /// The innermost function at `address`, inlined or not.
     pub fn innermost_at(self, address: u64) -> Option<Instance<'a>> {
         let scopes = self.scopes(self.unit_at(address)?);
-        let mut chain = scopes.at(address);
-        let scope = chain.next()?;
-        Some(Instance {
-            function: scopes.declaration(scope)?,
-            entry: scope.entry,
-            is_inlined: chain.next().is_some(),
-        })
+        scopes.instance(scopes.at(address).next()?)
+    }
+
+    /// Every function's code and every inlined copy, in the order of DWARF's entries.
+    pub fn instances(self) -> impl DoubleEndedIterator<Item = Instance<'a>> {
+        self.index.units.iter().flat_map(move |unit| self.scopes(unit).instances())
     }
 
     /// The function that holds `address`, then those inlined there, outermost first.
@@ -202,15 +207,13 @@ impl<'a> DebugInfo<'a> {
         frames
     }
 
-    /// Every address at which the line or the innermost function may change, in ascending order.
+    /// Every address at which the line or the innermost function may change, in no order.
     pub fn boundaries(self) -> Vec<u64> {
         let mut addresses = Vec::new();
         for unit in &self.index.units {
             addresses.extend(self.lines(unit).boundaries());
             addresses.extend(self.scopes(unit).boundaries());
         }
-        addresses.sort();
-        addresses.dedup();
         addresses
     }
 

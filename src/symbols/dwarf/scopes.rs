@@ -8,7 +8,7 @@ use gimli::{AttributeValue, DebugInfoOffset, UnitOffset};
 use rustc_hash::FxHashMap;
 
 use super::sections::{self, Dwarf, Reader, Unit};
-use super::{DebugInfo, Position, Stretches};
+use super::{DebugInfo, Instance, Position, Stretches};
 
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
@@ -38,7 +38,7 @@ pub struct Scope {
     host: Option<usize>,
     declaration: usize,
     /// The start of the first range that DWARF lists for it.
-    pub entry: u64,
+    entry: u64,
     pub call_file: u32,
     pub call_line: u32,
 }
@@ -71,6 +71,19 @@ impl Scopes {
     pub fn at(&self, address: u64) -> impl Iterator<Item = &Scope> {
         let innermost = self.innermost.at(address).map(|&scope| &self.scopes[scope]);
         std::iter::successors(innermost, |scope| Some(&self.scopes[scope.host?]))
+    }
+
+    /// In the order of DWARF's entries.
+    pub fn instances(&self) -> impl DoubleEndedIterator<Item = Instance<'_>> {
+        self.scopes.iter().filter_map(|scope| self.instance(scope))
+    }
+
+    pub fn instance(&self, scope: &Scope) -> Option<Instance<'_>> {
+        Some(Instance {
+            function: self.declaration(scope)?,
+            entry: scope.entry,
+            is_inlined: scope.host.is_some(),
+        })
     }
 
     pub fn declaration(&self, scope: &Scope) -> Option<&Declaration> {

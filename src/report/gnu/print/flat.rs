@@ -61,7 +61,7 @@ fn rows(report: &Report<'_>) -> Vec<usize> {
     let is_row = |&symbol: &usize| {
         report.selections.flat.selects(symbol) && report.lists(symbol, report.has_samples_or_calls(symbol))
     };
-    let key = |symbol: usize| (samples[symbol], graph.calls(symbol), &*symbols[symbol].name, symbol);
+    let key = |symbol: usize| (samples[symbol], graph.calls(symbol), symbols[symbol].name_key(), symbol);
     let mut keys: Vec<_> = (0..symbols.len()).filter(is_row).map(key).collect();
     keys.sort_unstable_by(|a, b| {
         b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)).then_with(|| (a.2, a.3).cmp(&(b.2, b.3)))

@@ -84,8 +84,9 @@ enum Reach {
 }
 
 /// The line for a caller or a callee.
-struct ArcLine {
-    other: usize,
+struct ArcLine<'a> {
+    /// Of the function at the other end.
+    name: &'a [u8],
     reach: Reach,
     times: (f64, f64),
     count: u64,
@@ -93,7 +94,7 @@ struct ArcLine {
     out_of: u64,
 }
 
-impl ArcLine {
+impl ArcLine<'_> {
     fn weigh(&self, other: &Self) -> Ordering {
         let time = |line: &Self| if line.reach == Reach::Beyond { line.times.0 + line.times.1 } else { 0.0 };
         self.reach
@@ -111,7 +112,7 @@ struct Printer<'p, 'w> {
     total: f64,
     children_width: usize,
     /// Kept from one entry to the next, to spare the allocation.
-    lines: Vec<ArcLine>,
+    lines: Vec<ArcLine<'p>>,
 }
 
 impl Printer<'_, '_> {
@@ -184,7 +185,7 @@ impl Printer<'_, '_> {
     }
 
     fn gather(&mut self, arcs: impl Iterator<Item = usize>, symbol: usize) {
-        let (graph, times) = (&self.figures.graph, &self.figures.times);
+        let (graph, times, names) = (&self.figures.graph, &self.figures.times, self.names);
         self.lines.clear();
         self.lines.extend(arcs.map(|index| {
             let arc = graph.arcs()[index];
@@ -194,14 +195,14 @@ impl Printer<'_, '_> {
                 caller if graph.unit_of(caller) == unit => Reach::SameCycle,
                 _ => Reach::Beyond,
             };
-            let other = if arc.caller == symbol { arc.callee } else { arc.caller };
-            ArcLine { other, reach, times: times.arcs[index], count: arc.count, out_of: graph.calls(unit) }
+            let name = names.full_name(if arc.caller == symbol { arc.callee } else { arc.caller });
+            ArcLine { name, reach, times: times.arcs[index], count: arc.count, out_of: graph.calls(unit) }
         }));
     }
 
     fn arc_lines(&mut self) {
         for index in 0..self.lines.len() {
-            let ArcLine { other, reach, times, count, out_of } = self.lines[index];
+            let ArcLine { name, reach, times, count, out_of } = self.lines[index];
             if reach == Reach::Beyond {
                 self.page.blanks(12);
                 self.times(times);
@@ -209,7 +210,7 @@ impl Printer<'_, '_> {
             } else {
                 self.page.blanks(22 + self.children_width).integer(count, 7).blanks(13);
             }
-            self.page.text(self.names.full_name(other)).end_line();
+            self.page.text(name).end_line();
         }
     }
 }

@@ -41,7 +41,7 @@ fn items(report: &Report<'_>) -> Vec<usize> {
         report.lists(symbol, is_used) && report.figures.numbers[symbol] > 0
     };
     let mut named: Vec<_> =
-        (0..symbols.len()).filter(is_item).map(|symbol| (&*symbols[symbol].name, symbol)).collect();
+        (0..symbols.len()).filter(is_item).map(|symbol| (symbols[symbol].name_key(), symbol)).collect();
     named.sort_unstable();
     named.into_iter().map(|(_, symbol)| symbol).chain(graph.node_count()..graph.size()).collect()
 }

@@ -119,8 +119,8 @@ impl Annotator<'_, '_> {
         }
         if options.top_lines > 0 {
             print_top_lines(lines, options.top_lines, page);
-            print_summary(lines, executable, executed, page);
         }
+        print_summary(lines, executable, executed, page);
     }
 
     /// The counts for a line's margin, and their sum; `None` if it has none.

@@ -3,6 +3,8 @@
 //! The rest of the reports ask the `Policy` and never test which one it is. Each method says what
 //! GNU gprof does; the other branch is the right answer.
 
+mod lines;
+mod selection;
 mod symbols;
 
 use std::borrow::Cow;
@@ -10,6 +12,7 @@ use std::ops::Range;
 
 use object::Architecture;
 
+pub(super) use self::lines::Locator;
 use super::options::Options;
 use super::table::{Symbol, Table};
 use super::tally::Tally;
@@ -130,30 +133,12 @@ impl Policy {
     }
 
     /// Whether an instruction that leads to the start of `callee` is a call. GNU takes a jump to any
-    /// label or line for one, and on x86 misses every call to a lower address.
+    /// label or line for one, misses every call above 4 GiB, and on x86 every call to a lower address.
     pub(super) fn is_call(self, image: &Image, call: DirectCall, callee: &Symbol<'_>) -> bool {
         match self {
             Correct => callee.is_function(),
-            GnuExact => !image.is_x86() || call.target >= call.returns_to,
+            GnuExact => call.target >> 32 == 0 && (!image.is_x86() || call.target >= call.returns_to),
         }
-    }
-}
-
-/// Selecting and propagating.
-impl Policy {
-    /// GNU knows only raw names and one path for a file name, and ignores a symspec that matches nothing.
-    pub(super) fn reads_symspecs_freely(self) -> bool {
-        self == Correct
-    }
-
-    /// The functions that are left out unless asked for. GNU's list lacks the newer hooks.
-    pub(super) fn hook_names(self) -> &'static [&'static str] {
-        if self == GnuExact { &gmon::HOOK_NAMES[..6] } else { &gmon::HOOK_NAMES }
-    }
-
-    /// GNU gives a cycle that nothing outside it calls no time and no entry.
-    pub(super) fn counts_root_cycles(self) -> bool {
-        self == Correct
     }
 }
 

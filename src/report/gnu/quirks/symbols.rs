@@ -1,13 +1,10 @@
 //! The quirks in GNU gprof's choice of symbols.
 
-use std::borrow::Cow;
 use std::ops::Range;
-
-use rustc_hash::FxHashMap;
 
 use super::Policy::{self, Correct, GnuExact};
 use crate::report::gnu::table::{Role, Symbol, Table, one_per_address, stretch};
-use crate::symbols::{self, Binding, Image, Instance, Kind};
+use crate::symbols::{self, Binding, Image, Kind};
 
 impl Policy {
     /// The candidates that an entry of the symbol table gives. GNU drops indirect functions and
@@ -22,6 +19,10 @@ impl Policy {
         // A weak function's descriptor is listed as well as its code.
         let descriptor = raw.descriptor.filter(|_| is_weak && self == GnuExact);
         let descriptor = descriptor.map(|address| Symbol { addresses: address..address, ..symbol.clone() });
+        // GNU does not see that a static symbol of a PE file is a function, and passes its calls back.
+        if self == GnuExact && symbol.is_static && image.is_pe() {
+            symbol.role = Role::Label;
+        }
         if raw.descriptor.is_some() {
             symbol.name = [b".", raw.name].concat().into();
         }
@@ -90,37 +91,9 @@ impl Policy {
             symbols[next - 1].addresses.end = symbols[next - 1].addresses.end.min(symbols[next].address());
         }
     }
-
-    pub(in crate::report::gnu) fn line_namer<'a>(
-        self,
-        image: &'a Image,
-        functions: &[Symbol<'_>],
-    ) -> LineNamer<'a> {
-        if self == Correct {
-            return LineNamer::Correct;
-        }
-        let text = text_section(image);
-        let mut symbols = image.symbols();
-        symbols.retain(|symbol| {
-            symbol.names_code() && text.contains(&symbol.address) && symbol.descriptor.is_none()
-        });
-        symbols.sort_by_key(|symbol| (symbol.address, std::cmp::Reverse(symbol.size)));
-        symbols.dedup_by_key(|symbol| symbol.address);
-        let step = image.call_alignment().unwrap_or(1) as u64;
-        let mut namer = LineNamer::Gnu { text, step, symbols, met: FxHashMap::default() };
-        // GNU has looked up the start of every function before it comes to the lines.
-        for address in functions.iter().map(Symbol::address) {
-            namer.name(
-                address,
-                image.debug_info().and_then(|debug_info| debug_info.innermost_at(address)),
-                None,
-            );
-        }
-        namer
-    }
 }
 
-fn text_section(image: &Image) -> Range<u64> {
+pub(super) fn text_section(image: &Image) -> Range<u64> {
     let text = image.code_sections().iter().find(|section| section.name == ".text");
     text.map_or(0..0, |section| section.addresses.clone())
 }
@@ -153,64 +126,4 @@ fn is_usual_name(name: &[u8], image: &Image) -> bool {
         }
     }
     true
-}
-
-/// Names line symbols after their innermost function.
-pub enum LineNamer<'a> {
-    Correct,
-    /// GNU scans `.text` alone, padding included. Where DWARF has no linker's name for a function, it
-    /// uses the nearest symbol's at the first address that it looks up, and the source's from then on,
-    /// unless that symbol starts the function.
-    Gnu {
-        text: Range<u64>,
-        step: u64,
-        symbols: Vec<symbols::Symbol<'a>>,
-        met: FxHashMap<(u64, &'a str), &'a [u8]>,
-    },
-}
-
-pub struct Naming<'a> {
-    pub name: Cow<'a, [u8]>,
-    /// An address within the same line at which to ask again.
-    pub changes_at: Option<u64>,
-}
-
-impl<'a> LineNamer<'a> {
-    /// Addresses at which the name can change although DWARF marks nothing.
-    pub fn boundaries(&self) -> impl Iterator<Item = u64> {
-        let symbols = if let Self::Gnu { symbols, .. } = self { &symbols[..] } else { &[] };
-        symbols.iter().map(|symbol| symbol.address)
-    }
-
-    /// `None` if there is to be no line symbol at `address`.
-    pub fn name(
-        &mut self,
-        address: u64,
-        instance: Option<Instance<'a>>,
-        host: Option<&Symbol<'a>>,
-    ) -> Option<Naming<'a>> {
-        let lasting = |name: Cow<'a, [u8]>| Some(Naming { name, changes_at: None });
-        let Self::Gnu { text, step, symbols, met } = self else {
-            let (host, inlined) = (host?, instance.filter(|instance| instance.is_inlined));
-            return lasting(
-                inlined.map_or_else(|| host.name.clone(), |inlined| inlined.function.name.as_bytes().into()),
-            );
-        };
-        if !text.contains(&address) {
-            return None;
-        }
-        let nearest = symbols[..symbols.partition_point(|symbol| symbol.address <= address)].last();
-        let Some(Instance { function, entry, .. }) = instance else { return lasting(nearest?.name.into()) };
-        let (Some(nearest), false) = (nearest, function.is_linker_name) else {
-            return lasting(function.name.as_bytes().into());
-        };
-        if let Some(&name) = met.get(&(entry, &function.name)) {
-            return lasting(name.into());
-        }
-        met.insert(
-            (entry, &function.name),
-            if nearest.address == entry { nearest.name } else { function.name.as_bytes() },
-        );
-        Some(Naming { name: nearest.name.into(), changes_at: address.checked_add(*step) })
-    }
 }

@@ -6,7 +6,7 @@ use crate::report::gnu::options::Options;
 use crate::symbols::{self, Binding, Image, Kind};
 
 pub fn functions<'a>(image: &'a Image, options: &Options, objects: Option<&'a ObjectMap>) -> Table<'a> {
-    let mut files = Files::default();
+    let (mut files, locator) = (Files::default(), options.policy.locator(image));
     let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
     for raw in image.symbols() {
         for mut symbol in options.policy.symbols_for(&raw, image) {
@@ -16,7 +16,8 @@ pub fn functions<'a>(image: &'a Image, options: &Options, objects: Option<&'a Ob
                 unwanted.push(symbol.address());
                 continue;
             }
-            let position = image.debug_info().and_then(|debug_info| debug_info.position(symbol.address()));
+            let locator = locator.as_ref().filter(|_| symbol.is_static || options.needs_every_source());
+            let position = locator.and_then(|locator| locator.position(symbol.address()));
             symbol.source = position.map(|position| files.source(position));
             wanted.push(symbol);
         }

@@ -1,24 +1,25 @@
 //! A symbol for each stretch of code that comes from one line of source.
 
 use super::{Role, Symbol, Table};
-use crate::report::gnu::quirks::Policy;
-use crate::symbols::{DebugInfo, Image};
+use crate::report::gnu::quirks::{Locator, Policy};
+use crate::symbols::Image;
 
 pub fn add<'a>(table: &mut Table<'a>, image: &'a Image, policy: Policy) {
     let mut lines =
-        image.debug_info().map(|debug_info| find(table, image, debug_info, policy)).unwrap_or_default();
-    table.symbols.append(&mut lines);
+        policy.locator(image).map(|locator| find(table, image, &locator, policy)).unwrap_or_default();
+    lines.append(&mut table.symbols);
+    table.symbols = lines;
     policy.arrange_lines(&mut table.symbols, image);
 }
 
 fn find<'a>(
     table: &mut Table<'a>,
     image: &'a Image,
-    debug_info: DebugInfo<'a>,
+    locator: &Locator<'a>,
     policy: Policy,
 ) -> Vec<Symbol<'a>> {
     let mut namer = policy.line_namer(image, &table.symbols);
-    let mut boundaries = debug_info.boundaries();
+    let mut boundaries = locator.boundaries();
     boundaries.extend(table.symbols.iter().map(Symbol::address).chain(namer.boundaries()));
     boundaries.sort();
     boundaries.dedup();
@@ -29,8 +30,8 @@ fn find<'a>(
     while let Some(address) = extra.take().or_else(|| boundaries.next()) {
         let before = &table.symbols[..table.symbols.partition_point(|symbol| symbol.address() <= address)];
         let host = before.last().filter(|symbol| address < symbol.addresses.end);
-        let Some(position) = debug_info.position(address) else { continue };
-        let Some(naming) = namer.name(address, debug_info.innermost_at(address), host) else { continue };
+        let Some(position) = locator.position(address) else { continue };
+        let Some(naming) = namer.name(address, locator.instance(address), host) else { continue };
         extra = naming.changes_at.filter(|next| boundaries.peek().is_none_or(|later| next < later));
 
         let source = table.files.source(position);

@@ -2,6 +2,7 @@
 
 mod executable;
 mod files;
+mod finder;
 mod lines;
 
 use std::borrow::Cow;
@@ -11,6 +12,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 pub use self::files::{ObjectMap, external_symbols};
+use self::finder::Finder;
 use super::options::Options;
 use crate::error::{Error, Result};
 use crate::symbols::{Image, Position};
@@ -64,6 +66,12 @@ impl<'a> Symbol<'a> {
         !matches!(self.role, Role::Incidental | Role::Placeholder)
     }
 
+    /// Sorts as the name does, but mostly without reading it.
+    pub fn name_key(&self) -> (u64, &[u8]) {
+        let start = std::array::from_fn(|index| self.name.get(index).copied().unwrap_or(0));
+        (u64::from_be_bytes(start), &self.name)
+    }
+
     /// Among otherwise equal names for one address, the one with the fewest leading underscores wins.
     pub fn underscores(&self) -> usize {
         self.name.iter().take(2).take_while(|&&byte| byte == b'_').count()
@@ -96,8 +104,7 @@ pub struct Table<'a> {
     pub(super) has_underscores: bool,
     /// Whether 32-bit addresses are shown widened by their sign.
     pub(super) has_signed_addresses: bool,
-    /// The symbols' starts, which are much faster to search on their own.
-    starts: Vec<u64>,
+    finder: Finder,
 }
 
 impl<'a> Table<'a> {
@@ -126,7 +133,7 @@ impl<'a> Table<'a> {
     }
 
     fn indexed(mut self, image: &Image, options: &Options) -> Self {
-        self.starts = self.symbols.iter().map(Symbol::address).collect();
+        self.finder = Finder::new(self.symbols.iter().map(|symbol| symbol.addresses.clone()).collect());
         self.has_underscores = image.prefixes_names();
         self.has_signed_addresses = options.policy.widens_addresses(image);
         self
@@ -134,13 +141,12 @@ impl<'a> Table<'a> {
 
     /// The symbols that have an address.
     pub(super) fn placed(&self) -> &[Symbol<'a>] {
-        &self.symbols[..self.starts.len()]
+        &self.symbols[..self.finder.len()]
     }
 
     /// The index of the symbol that holds `address`.
     pub(super) fn at(&self, address: u64) -> Option<usize> {
-        let index = self.starts.partition_point(|&start| start <= address).checked_sub(1)?;
-        (address < self.symbols[index].addresses.end).then_some(index)
+        self.finder.at(address)
     }
 
     /// Adds a symbol that stands for no code, and returns its index.
