@@ -19,6 +19,12 @@ macro_rules! cases {
 
 cases! {
     address_sanitizer
+    arm_branch_protection
+    arm_clang
+    arm_leaf_waits
+    arm_leaf_waits_clang
+    arm_long_vectors
+    arm_without_tables
     average_cost
     before_main
     blocked_signals

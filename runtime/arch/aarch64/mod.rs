@@ -1,0 +1,178 @@
+//! AArch64: system calls, thread-local storage and the shims that Rust cannot express.
+//!
+//! Jumps into the program go through x16, which its BTI landing pads accept.
+
+mod hooks;
+mod signal;
+
+use core::arch::{asm, global_asm, naked_asm};
+
+pub use signal::*;
+
+use crate::thread::Local;
+
+/// Bytes below the stack pointer that a function may use.
+pub const RED_ZONE: usize = 0;
+/// The word of the kernel's `stat` whose low half is the mode.
+pub const STAT_MODE_WORD: usize = 2;
+pub const ELF_MACHINE: u8 = 183;
+pub const MIN_SIGNAL_STACK_BYTES: usize = 5120;
+
+pub mod number {
+    pub const FCNTL: usize = 25;
+    pub const OPENAT: usize = 56;
+    pub const CLOSE: usize = 57;
+    pub const PREAD: usize = 67;
+    pub const FSTATAT: usize = 79;
+    pub const NANOSLEEP: usize = 101;
+    pub const TIMER_CREATE: usize = 107;
+    pub const TIMER_SETTIME: usize = 110;
+    pub const TIMER_DELETE: usize = 111;
+    pub const CLOCK_GETTIME: usize = 113;
+    pub const TGKILL: usize = 131;
+    pub const SIGALTSTACK: usize = 132;
+    pub const SIGACTION: usize = 134;
+    pub const SIGPROCMASK: usize = 135;
+    pub const SIGRETURN: usize = 139;
+    pub const GETRLIMIT: usize = 163;
+    pub const PRCTL: usize = 167;
+    pub const GETPID: usize = 172;
+    pub const GETTID: usize = 178;
+    pub const MUNMAP: usize = 215;
+    pub const MREMAP: usize = 216;
+    pub const MMAP: usize = 222;
+    pub const MPROTECT: usize = 226;
+    pub const MUNLOCK: usize = 229;
+    pub const MADVISE: usize = 233;
+    pub const PERF_EVENT_OPEN: usize = 241;
+}
+
+/// # Safety
+/// The arguments must suit the call.
+#[inline(always)]
+pub unsafe fn syscall(number: usize, arguments: [usize; 6]) -> isize {
+    let [a, b, c, d, e, f] = arguments;
+    let result;
+    // SAFETY: the kernel changes only x0, and the caller vouches for the rest.
+    unsafe {
+        asm!(
+            "svc 0",
+            in("x8") number,
+            inlateout("x0") a => result,
+            in("x1") b, in("x2") c, in("x3") d, in("x4") e, in("x5") f,
+            options(nostack),
+        );
+    }
+    result
+}
+
+#[cfg(not(test))]
+pub fn trap() -> ! {
+    // SAFETY: the instruction only raises SIGILL.
+    unsafe { asm!("udf 0", options(noreturn, nostack)) }
+}
+
+global_asm!(
+    ".pushsection .tbss.arcprof_local, \"awT\", @nobits",
+    ".balign 16",
+    ".globl arcprof_local",
+    ".hidden arcprof_local",
+    "arcprof_local: .zero {bytes}",
+    ".popsection",
+    bytes = const size_of::<Local>(),
+);
+
+pub fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: any code may read this register.
+    unsafe { asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, nomem, preserves_flags)) };
+    pointer
+}
+
+pub fn local() -> &'static Local {
+    let offset: usize;
+    // SAFETY: the block lasts as long as the thread, and `Local` cannot be sent to another.
+    unsafe {
+        asm!(
+            "adrp {0}, :gottprel:arcprof_local",
+            "ldr {0}, [{0}, :gottprel_lo12:arcprof_local]",
+            out(reg) offset,
+            options(nostack, pure, nomem, preserves_flags),
+        );
+        &*(thread_pointer().wrapping_add(offset) as *const Local)
+    }
+}
+
+// The compiler calls these on its own. Private copies keep us out of libc's, which may not be
+// relocated yet, and out of a sanitizer's, which object to reading a whole stack.
+global_asm!(
+    ".pushsection .text.arcprof_memory, \"ax\", @progbits",
+    ".balign 4",
+    "memcpy:",
+    ".cfi_startproc",
+    "mov x3, x0",
+    "2: cmp x2, 32; b.lo 3f",
+    "ldp q0, q1, [x1], 32; stp q0, q1, [x3], 32; sub x2, x2, 32; b 2b",
+    "3: cbz x2, 4f",
+    "ldrb w4, [x1], 1; strb w4, [x3], 1; sub x2, x2, 1; b 3b",
+    "4: ret",
+    "memset:",
+    "mov x3, x0; dup v0.16b, w1",
+    "2: cmp x2, 32; b.lo 3f",
+    "stp q0, q0, [x3], 32; sub x2, x2, 32; b 2b",
+    "3: cbz x2, 4f",
+    "strb w1, [x3], 1; sub x2, x2, 1; b 3b",
+    "4: ret",
+    "bcmp:",
+    "memcmp:",
+    "mov x3, x0; mov w0, 0",
+    "2: cbz x2, 3f",
+    "ldrb w0, [x3], 1; ldrb w4, [x1], 1; sub x2, x2, 1; subs w0, w0, w4; b.eq 2b",
+    "3: ret",
+    "strlen:",
+    "mov x1, x0; mov x0, -1",
+    "2: add x0, x0, 1; ldrb w2, [x1, x0]; cbnz w2, 2b",
+    "ret",
+    ".cfi_endproc",
+    ".popsection",
+);
+
+/// A new thread's first function. It jumps to the program's, so that no frame of ours stays on the
+/// stack.
+#[unsafe(naked)]
+pub unsafe extern "C" fn enter_thread(record: usize) -> usize {
+    naked_asm!(
+        ".cfi_startproc",
+        "hint 34 // bti c",
+        "mov x1, sp",
+        "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x29, -16; .cfi_offset x30, -8",
+        "mov x29, sp",
+        "bl {begin}",
+        "ldp x29, x30, [sp], 16; .cfi_def_cfa_offset 0; .cfi_restore x29; .cfi_restore x30",
+        "mov x16, x0; mov x0, x1",
+        "br x16",
+        ".cfi_endproc",
+        begin = sym crate::wrap::threads::begin,
+    )
+}
+
+/// The body of a function `(first, ...)` that calls `$target(first, array of the rest)`. Stored at
+/// the top of its frame, the register arguments join up with those on the stack.
+macro_rules! gather_arguments {
+    ($target:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "hint 34 // bti c",
+            "stp x29, x30, [sp, -80]!; .cfi_def_cfa_offset 80; .cfi_offset x29, -80; .cfi_offset x30, -72",
+            "mov x29, sp",
+            "str x1, [sp, 24]; stp x2, x3, [sp, 32]; stp x4, x5, [sp, 48]; stp x6, x7, [sp, 64]",
+            "add x1, sp, 24",
+            "bl {target}",
+            "ldp x29, x30, [sp], 80; .cfi_def_cfa_offset 0; .cfi_restore x29; .cfi_restore x30",
+            "ret",
+            ".cfi_endproc",
+            target = sym $target,
+        )
+    };
+}
+pub(crate) use gather_arguments;
