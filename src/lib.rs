@@ -16,6 +16,9 @@
 //! # Ok::<(), arcprof::Error>(())
 //! ```
 
+// What only the recorder uses is left over on a host that cannot record.
+#![cfg_attr(not(can_record), allow(dead_code))]
+
 mod analysis;
 mod api;
 mod cli;

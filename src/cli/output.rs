@@ -2,10 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::AsFd;
 
 use anstyle::{AnsiColor, Style};
-use terminal_size::terminal_size_of;
+use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::error::{Error, Result};
 use crate::report::names;
@@ -58,17 +57,17 @@ fn labelled(label: &str, colour: AnsiColor, message: &dyn Display) {
 
 /// The columns that text on standard output may fill.
 pub fn width() -> usize {
-    width_of(io::stdout()).unwrap_or(DEFAULT_WIDTH)
+    width_of(terminal_size_of(io::stdout())).unwrap_or(DEFAULT_WIDTH)
 }
 
 /// Whether a terminal or `COLUMNS` gives standard output a width.
 pub fn has_width() -> bool {
-    width_of(io::stdout()).is_some()
+    width_of(terminal_size_of(io::stdout())).is_some()
 }
 
 /// The columns that text on standard error may fill.
 pub fn stderr_width() -> usize {
-    width_of(io::stderr()).unwrap_or(DEFAULT_WIDTH)
+    width_of(terminal_size_of(io::stderr())).unwrap_or(DEFAULT_WIDTH)
 }
 
 /// The columns that text in a file may fill.
@@ -76,8 +75,8 @@ pub fn file_width() -> usize {
     asked_width().unwrap_or(DEFAULT_WIDTH)
 }
 
-fn width_of(stream: impl AsFd) -> Option<usize> {
-    asked_width().or_else(|| terminal_size_of(stream).map(|(width, _)| width.0.into()))
+fn width_of(terminal: Option<(Width, Height)>) -> Option<usize> {
+    asked_width().or(terminal.map(|(width, _)| width.0.into()))
 }
 
 fn asked_width() -> Option<usize> {

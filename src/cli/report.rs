@@ -1,8 +1,6 @@
 //! `arcprof report`.
 
-use std::fs::Metadata;
 use std::io::IsTerminal;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -19,6 +17,7 @@ use crate::format::input::DEFAULT_PROFILE;
 use crate::profile::filter;
 use crate::report::view::{Subject, Views};
 use crate::report::{export, html, json, names, text};
+use crate::sys::host;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -156,11 +155,10 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
 
 /// Whether `file` is one of the inputs, under any name.
 fn is_among(file: &Path, operands: &[PathBuf]) -> bool {
-    let identity =
-        |path: &Path| path.metadata().ok().filter(Metadata::is_file).map(|it| (it.dev(), it.ino()));
     let default = operands.is_empty().then_some(Path::new(DEFAULT_PROFILE));
     let mut inputs = operands.iter().map(PathBuf::as_path).chain(default);
-    identity(file).is_some_and(|output| inputs.any(|input| identity(input) == Some(output)))
+    let output = host::file_identity(file);
+    output.is_some() && inputs.any(|input| host::file_identity(input) == output)
 }
 
 fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u8>> {

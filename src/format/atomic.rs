@@ -1,13 +1,13 @@
 //! Output files that appear whole or not at all.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
+use crate::sys::host;
 
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -102,7 +102,7 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     let temporary = temporary_beside(path)?;
     if let Ok(old) = path.metadata() {
         // Some file systems have no modes, which is no reason to lose the output.
-        let _ = temporary.as_file().set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777));
+        let _ = temporary.as_file().set_permissions(host::inherited_permissions(&old));
     }
     buffered(temporary.as_file(), write)?;
     temporary.persist(path)?;

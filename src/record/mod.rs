@@ -48,7 +48,6 @@ pub struct Straggler {
 }
 
 /// Why there is no recording.
-#[cfg_attr(not(can_record), allow(dead_code))]
 pub enum Failure {
     NotFound(Error),
     NotRunnable(Error),

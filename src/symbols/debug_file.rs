@@ -1,12 +1,11 @@
 //! Finding the files in which a stripped program's symbols and DWARF are kept.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use object::Object;
 
 use super::image::Image;
+use crate::sys::host;
 
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 
@@ -21,7 +20,7 @@ pub(super) fn find(image: &Image) -> Option<Image> {
 pub(super) fn find_supplement(image: &Image) -> Option<Image> {
     let (name, id) = image.object()?.gnu_debugaltlink().ok()??;
     let folder = folder_of(image);
-    let named = open(&folder.join(OsStr::from_bytes(name))).filter(|file| file.build_id() == id);
+    let named = open(&folder.join(host::path(name))).filter(|file| file.build_id() == id);
     named.or_else(|| by_build_id(id, &folder))
 }
 
@@ -51,6 +50,6 @@ fn by_link(image: &Image, folder: &Path) -> Option<Image> {
     let mirrored = system.join(folder.strip_prefix("/").unwrap_or(folder));
     [folder, &folder.join(".debug"), &mirrored, system]
         .iter()
-        .filter_map(|root| open(&root.join(OsStr::from_bytes(name))))
+        .filter_map(|root| open(&root.join(host::path(name))))
         .find(|file| crc32fast::hash(file.bytes()) == checksum)
 }

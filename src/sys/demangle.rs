@@ -1,6 +1,6 @@
 //! The demangler of the system's C++ library, which spells names as the compiler and binutils do.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
@@ -19,6 +19,12 @@ impl Demangler {
         *LOADED.get_or_init(|| LIBRARIES.into_iter().find_map(Self::load))
     }
 
+    #[cfg(not(unix))]
+    fn load(_: &CStr) -> Option<Self> {
+        None
+    }
+
+    #[cfg(unix)]
     fn load(library: &CStr) -> Option<Self> {
         // SAFETY: the name ends in a NUL, and a C++ runtime may be loaded into any process.
         let handle = unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) };
@@ -28,7 +34,8 @@ impl Demangler {
         // SAFETY: the handle is open, and stays so for ever.
         let entry = unsafe { libc::dlsym(handle, c"__cxa_demangle".as_ptr()) };
         // SAFETY: the Itanium C++ ABI gives this symbol this signature.
-        (!entry.is_null()).then(|| Self(unsafe { std::mem::transmute::<*mut c_void, CxaDemangle>(entry) }))
+        (!entry.is_null())
+            .then(|| Self(unsafe { std::mem::transmute::<*mut libc::c_void, CxaDemangle>(entry) }))
     }
 
     pub fn demangle(self, symbol: &str) -> Option<String> {

@@ -1,10 +1,10 @@
 //! `@FILE`, which stands for the words in that file.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::ffi::OsString;
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::sys::host;
 
 /// Files can name other files, and so themselves.
 const MAX_FILES: usize = 2000;
@@ -16,7 +16,8 @@ pub fn expand(words: &[OsString], read: impl Fn(&Path) -> Result<Option<Vec<u8>>
     let (mut expanded, mut files) = (Vec::new(), 0);
     let mut pending: Vec<_> = words.iter().rev().cloned().collect();
     while let Some(word) = pending.pop() {
-        let path = word.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name)));
+        let path = word.as_encoded_bytes().strip_prefix(b"@").map(host::path);
+        let path = path.as_deref();
         let Some((path, text)) = path.zip(path.map(&read).transpose()?.flatten()) else {
             expanded.push(word);
             continue;
@@ -47,7 +48,7 @@ fn split(text: &[u8]) -> Vec<OsString> {
             _ => word.push(byte),
         }
     }
-    words.into_iter().chain(word).map(OsString::from_vec).collect()
+    words.into_iter().chain(word).map(|word| host::path(&word).into_owned().into()).collect()
 }
 
 #[cfg(test)]

@@ -1,14 +1,13 @@
 //! Symspecs, which choose symbols by file, function or line.
 
 use std::cell::OnceCell;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use super::options::{Choice, Options, Subject};
 use super::quirks::Policy;
 use super::table::{Symbol, Table};
 use crate::profile::name::Parts;
 use crate::symbols::{clones, demangle};
+use crate::sys::host;
 
 /// What a symbol must be to match. Empty parts match anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -188,7 +187,7 @@ impl Matcher<'_, '_> {
     }
 
     fn files(&self, name: &[u8]) -> Vec<bool> {
-        let (paths, name) = (&self.table.files.paths, Path::new(std::ffi::OsStr::from_bytes(name)));
+        let (paths, name) = (&self.table.files.paths, &*host::path(name));
         if self.is_free {
             return paths.iter().map(|path| path.ends_with(name)).collect();
         }

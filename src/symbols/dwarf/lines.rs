@@ -1,14 +1,13 @@
 //! The line table of one unit.
 
-use std::ffi::OsStr;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Stretches;
 use super::sections::{Dwarf, Unit};
 use crate::symbols::image::Image;
+use crate::sys::host;
 
 struct Row {
     address: u64,
@@ -92,7 +91,7 @@ pub fn files<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Vec<Option<Arc<Path>>> {
             append(&mut path, file.directory(header).and_then(text).unwrap_or_default());
         }
         append(&mut path, text(file.path_name())?);
-        Some(Path::new(OsStr::from_bytes(&path)).into())
+        Some(host::path(&path).into())
     };
     (0..=header.file_names().len() as u64).map(path).collect()
 }

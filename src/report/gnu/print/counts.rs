@@ -1,7 +1,5 @@
 //! The list of execution counts.
 
-use std::os::unix::ffi::OsStrExt;
-
 use super::names;
 use super::page::Page;
 use crate::report::gnu::report::Report;
@@ -10,7 +8,9 @@ pub fn print(report: &Report<'_>, page: &mut Page<'_>) {
     let table = &report.table;
     page.start_report();
     let place = |symbol: usize| {
-        table.symbols[symbol].source.map(|source| (table.path(source).as_os_str().as_bytes(), source.line))
+        table.symbols[symbol]
+            .source
+            .map(|source| (table.path(source).as_os_str().as_encoded_bytes(), source.line))
     };
     let selected: Vec<_> = (0..table.symbols.len())
         .filter(|&symbol| report.selections.counts.selects(symbol))

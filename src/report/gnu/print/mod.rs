@@ -10,7 +10,6 @@ mod page;
 mod prose;
 mod source;
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use self::names::Names;
@@ -32,7 +31,7 @@ pub fn file_info(path: &Path, gmon: &Gmon<'_>, policy: Policy) -> Vec<u8> {
     ] {
         text += &format!("\t{count} {kind} record{}\n", if count == 1 { "" } else { "s" });
     }
-    [b"File `", &*policy.text(path.as_os_str().as_bytes()), text.as_bytes()].concat()
+    [b"File `", &*policy.text(path.as_os_str().as_encoded_bytes()), text.as_bytes()].concat()
 }
 
 impl Report<'_> {

@@ -1,7 +1,6 @@
 //! The names of symbols as the tables print them.
 
 use std::borrow::Cow;
-use std::os::unix::ffi::OsStrExt;
 
 use super::page::{Digits, Page};
 use crate::report::gnu::options::Demangling;
@@ -80,7 +79,7 @@ pub fn brackets(report: &Report<'_>, entry: usize) -> (&'static [u8], &'static [
 }
 
 pub fn file_name<'a>(report: &Report<'a>, source: Source) -> Cow<'a, [u8]> {
-    let path = report.table.path(source).as_os_str().as_bytes();
+    let path = report.table.path(source).as_os_str().as_encoded_bytes();
     let base = path.rsplit(|&byte| byte == b'/').next().filter(|_| !report.options.full_paths);
     report.options.policy.text(base.unwrap_or(path))
 }

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::page::Page;
 use crate::report::gnu::report::Report;
+use crate::sys::host;
 
 const MARGIN: usize = 16;
 
@@ -41,7 +41,7 @@ pub fn print(report: &Report<'_>, page: &mut Page<'_>, sources: &mut dyn SourceR
         }
         let Some(text) = sources.read(&candidates(path, &options.source_folders)) else { continue };
         if options.separate_files {
-            let (mut name, mut annotated) = (base_name(path).as_os_str().to_owned(), Vec::new());
+            let (mut name, mut annotated) = (base_name(path).into_os_string(), Vec::new());
             name.push("-ann");
             let mut own_page = Page::new(&mut annotated);
             annotator.file(&text, &lines, &mut own_page);
@@ -54,7 +54,7 @@ pub fn print(report: &Report<'_>, page: &mut Page<'_>, sources: &mut dyn SourceR
             page.end_line();
         }
         page.start_report();
-        page.text("*** File ").text(options.policy.text(path.as_os_str().as_bytes())).text(":\n");
+        page.text("*** File ").text(options.policy.text(path.as_os_str().as_encoded_bytes())).text(":\n");
         annotator.file(&text, &lines, page);
     }
 }
@@ -78,9 +78,9 @@ fn lines_by_file(report: &Report<'_>) -> Vec<Lines> {
 }
 
 /// The last part of a path, which may have been written on Windows.
-fn base_name(path: &Path) -> &Path {
-    let last = path.as_os_str().as_bytes().rsplit(|byte| b"/\\".contains(byte)).next();
-    Path::new(std::ffi::OsStr::from_bytes(last.unwrap_or_default()))
+fn base_name(path: &Path) -> PathBuf {
+    let last = path.as_os_str().as_encoded_bytes().rsplit(|byte| b"/\\".contains(byte)).next();
+    host::path(last.unwrap_or_default()).into_owned()
 }
 
 fn candidates(path: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
