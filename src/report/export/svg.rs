@@ -3,6 +3,7 @@
 use super::flame::{self, Frame};
 use super::titles;
 use crate::analysis::summary::Summary;
+use crate::profile::name::Parts;
 use crate::profile::{Clock, FunctionId, Profile};
 use crate::report::{names, units};
 
@@ -119,11 +120,22 @@ fn draw(profile: &Profile, summary: &Summary, id: FunctionId, block: &Block, sca
     }
     let columns = ((width - 6.0) / LETTER) as usize;
     if columns >= 4 {
-        let name = escape(&names::shorten(&function.name, columns));
+        let name = escape(&label(&function.name, columns));
         shapes += &format!("<text x=\"{:.2}\" y=\"{}\">{name}</text>", x + 3.0, y + 12.5);
     }
     let tooltip = format!("{} ({figures})", names::shorten(&function.name, TOOLTIP_COLUMNS));
     format!("<g><title>{}</title>{shapes}</g>\n", escape(&tooltip))
+}
+
+/// In a narrow frame, the start of a name's last part says more than both its ends.
+fn label(name: &str, columns: usize) -> String {
+    let bare = Parts::of(name).bare();
+    let last = names::safe(bare.rsplit("::").next().unwrap_or(&bare));
+    match names::width(&last) {
+        width if width < columns => names::shorten(name, columns),
+        width if width == columns => last.into_owned(),
+        _ => last.chars().take(columns - 1).chain(['…']).collect(),
+    }
 }
 
 /// For text that is safe to print. XML forbids two more characters, even as references.
