@@ -127,11 +127,16 @@ impl<'a> Fitter<'a> {
     fn end_stated_by_c_library(&self, gmon: &Gmon<'_>) -> Option<u64> {
         let [histogram] = &gmon.histograms[..] else { return None };
         let Range { start, end } = histogram.addresses;
-        let has_usual_size =
-            (histogram.bin_count as u64).checked_sub((end - start) / 4).is_some_and(|spare| spare < 4);
-        // Without its symbols, a Windows program's start is known only roughly.
-        let has_usual_start = self.starts.contains(&start) || self.image.is_pe() && self.is_code(start);
-        (has_usual_size && has_usual_start).then_some(end)
+        let (bytes, bins) = (end - start, histogram.bin_count as u64);
+        let is_usual = if self.image.is_pe() {
+            // There the start is a nameless label, some way into the code.
+            bins == bytes / 4
+                && self.image.code_section_at(start).is_some_and(|code| code.addresses.start < start)
+        } else {
+            let word_size = self.image.layout().word_size as u64;
+            2 * bins == (bytes / 2).next_multiple_of(word_size) && self.starts.contains(&start)
+        };
+        (is_usual && self.image.facts().linked_with_pg).then_some(end)
     }
 
     /// The callee may be in a shared library, and the caller's address is rounded, but one of them
