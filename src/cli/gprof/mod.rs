@@ -120,8 +120,7 @@ fn report_on_gmon(
     let (mut buffer, mut tracker) = (Vec::new(), progress::reading());
     for (done, path) in profiles.iter().enumerate() {
         tracker(done, profiles.len());
-        read_profile(path, &image, &mut buffer)?;
-        inputs.add(path, &buffer, page, warnings)?;
+        inputs.add(path, read_profile(path, &image, &mut buffer)?, page, warnings)?;
     }
     drop((buffer, tracker));
 
@@ -133,7 +132,7 @@ fn report_on_gmon(
     Ok(())
 }
 
-fn read_profile(path: &Path, image: &Image, buffer: &mut Vec<u8>) -> Result<()> {
+fn read_profile<'b>(path: &Path, image: &Image, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
     if path == "-" {
         return gmon::load(io::stdin().lock(), "standard input".as_ref(), buffer);
     }

@@ -18,6 +18,7 @@ pub(super) const BLOCKS_TAG: u8 = 2;
 
 /// A file is about half as large as the program's code.
 const MAX_FILE_BYTES: u64 = 1 << 30;
+const CACHE_LINE: usize = 64;
 
 /// Which formats to accept, or which to write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,13 +99,16 @@ pub fn has_magic(start: &[u8]) -> bool {
 }
 
 /// Reads a profile into `buffer`, which can serve one file after another.
-pub fn load(source: impl Read, path: &Path, buffer: &mut Vec<u8>) -> Result<(), Error> {
-    buffer.clear();
+pub fn load<'b>(source: impl Read, path: &Path, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Error> {
+    // A large allocation starts 16 bytes into a page, and on some processors the kernel copies to
+    // there five times more slowly than to the start of a cache line.
+    let padding = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+    buffer.resize(padding, 0);
     let size = source.take(MAX_FILE_BYTES + 1).read_to_end(buffer);
     if size.map_err(|cause| Error::io(path, "read", &cause))? as u64 > MAX_FILE_BYTES {
         return Err(Error::in_file(path, "it is over 1 GiB, the limit for a profile; check that it is one"));
     }
-    Ok(())
+    Ok(&buffer[padding..])
 }
 
 pub fn parse(bytes: &[u8], dialect: Dialect, format: Format) -> Result<Gmon<'_>, GmonError> {
