@@ -1,8 +1,6 @@
 //! Error bars and verdicts against known truth, on real runs. The ignored tests take minutes:
 //!
-//!     cargo test --release --test trust experiments -- --ignored --nocapture --test-threads 1
-
-use std::time::Instant;
+//!     cargo test --test trust experiments -- --ignored --nocapture
 
 use serde_json::Value;
 
@@ -18,16 +16,11 @@ fn binomial_width(report: &Value) -> f64 {
     200.0 * 1.96 * (0.25 * 0.75 / report["samples"].as_f64().unwrap()).sqrt()
 }
 
-/// A folder with the program `work`, and the argument that makes it run for about 0.4 s.
+/// A folder with the program `work`, and the argument that makes it use about 0.4 s of CPU time.
 fn with_work() -> (Scratch, f64) {
-    let scratch = after("cc -O2 -pg work.c -o work");
-    let seconds = |_| {
-        let start = Instant::now();
-        scratch.sh("./work 1e8").ok();
-        start.elapsed().as_secs_f64()
-    };
-    let fastest = (0..10).map(seconds).fold(f64::INFINITY, f64::min);
-    (scratch, (0.4e8 / fastest).round())
+    let scratch = after("cc -O2 -pg work.c -o work; $ARCPROF record -- ./work 1e9");
+    let seconds = scratch.report(&[])["total_seconds"].as_f64().unwrap();
+    (scratch, (0.4e9 / seconds).round())
 }
 
 #[test]
