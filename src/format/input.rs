@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use super::{gmon, native};
@@ -63,9 +64,10 @@ impl Operand {
         let is_file = (|| {
             let mut file = File::open(path)?;
             file.by_ref().take(native::MAGIC.len() as u64).read_to_end(&mut bytes)?;
-            let is_file = file.metadata()?.is_file();
+            let file_type = file.metadata()?.file_type();
+            let is_file = file_type.is_file();
             // A device can be endless, so read on only if the start is right.
-            if !is_file && Kind::of(&bytes) != Kind::Unknown {
+            if file_type.is_fifo() || !is_file && Kind::of(&bytes) != Kind::Unknown {
                 read_rest(file, &mut bytes)?;
             }
             Ok(is_file)

@@ -9,8 +9,8 @@ use change::{ASSUMED_VARIATION, Mean};
 pub use change::{Change, Verdict};
 use matching::Matching;
 
-/// An uncounted function that one side lacks may just have been missed, unless it has this many samples.
-const SAMPLES_TO_BE_MISSED: f64 = 4.0;
+/// A side may just have missed an uncounted function, unless it should have had this many samples of it.
+const SAMPLES_TO_BE_MISSED: f64 = 10.0;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Incomparable {
@@ -127,7 +127,9 @@ impl Comparison {
             let base_calls = before.calls(row, instrumented[0][row], &after);
             let new_calls = after.calls(row, instrumented[1][row], &before);
             let lacks = |side: &Measured, calls: Option<f64>, other: &Measured| {
-                !side.seen[row] && (calls.is_some() || other.own[row].all.samples >= SAMPLES_TO_BE_MISSED)
+                let scale = (side.trials.count() as f64 / other.trials.count().max(1) as f64).min(1.0);
+                let expected = scale * other.own[row].all.samples;
+                !side.seen[row] && (calls.is_some() || expected >= SAMPLES_TO_BE_MISSED)
             };
             let presence = match (lacks(&before, base_calls, &after), lacks(&after, new_calls, &before)) {
                 (true, _) => Presence::New,

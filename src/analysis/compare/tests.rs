@@ -105,6 +105,14 @@ fn functions_are_matched_across_names_and_versions_of_modules() {
 }
 
 #[test]
+fn a_rare_uncounted_function_is_not_called_new() {
+    let uncounted = |functions: &[_]| Profile { calls: Vec::new(), ..one_run(functions) };
+    let new = uncounted(&[("f", 100.0, 0), ("rare", 5.0, 0), ("hot", 50.0, 0)]);
+    let comparison = Comparison::of(&uncounted(&[("f", 100.0, 0)]), &new).unwrap();
+    assert_eq!(["rare", "hot"].map(|name| row(&comparison, name).presence), [Presence::Both, Presence::New]);
+}
+
+#[test]
 fn offsets_are_matched_only_within_one_build() {
     let stripped = |build: u8| {
         let mut profile = one_run(&[("prog+0x0", 10.0, 1), ("prog+0x1", 20.0, 1)]);

@@ -113,7 +113,7 @@ impl<'a> Row<'a> {
         Self { module, presence: *presence, ..Self::new(time, unit, calls(function), name) }
     }
 
-    /// The name and what follows it, in `room` columns. The module may take up to half of them.
+    /// The name and what follows it, in `room` columns. The module gets only what the name leaves.
     fn label(&self, room: usize) -> String {
         let presence = match self.presence {
             Presence::Both => "",
@@ -121,10 +121,13 @@ impl<'a> Row<'a> {
             Presence::Vanished => " (vanished)",
         };
         let room = room.max(MIN_NAME_WIDTH) - presence.len();
-        let module = self.module.filter(|_| room >= MIN_NAME_WIDTH).map(names::safe);
+        let name = names::shorten(self.name, room);
+        let module = names::safe(self.module.unwrap_or_default());
+        let stem = module.split_once(".so").map_or(&*module, |(stem, _)| stem);
+        let fits = |form: &&str| !form.is_empty() && names::width(&name) + names::width(form) + 3 <= room;
         let module =
-            module.map(|name| format!(" [{}]", names::clip(&name, room / 2 - 3))).unwrap_or_default();
-        format!("{}{DIM}{module}{presence}{DIM:#}", names::shorten(self.name, room - names::width(&module)))
+            [&module, stem].into_iter().find(fits).map(|form| format!(" [{form}]")).unwrap_or_default();
+        format!("{name}{DIM}{module}{presence}{DIM:#}")
     }
 }
 

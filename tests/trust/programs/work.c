@@ -4,7 +4,8 @@
 
 #include "burn.h"
 
-enum { TURNS = 200 };
+/* Turns are brief and of random length, so that each sample is independent of the last. */
+enum { TURNS = 2000 };
 
 KEEP void quarter(long units) { SPIN(units); }
 
@@ -13,7 +14,7 @@ KEEP void rest(long units) { SPIN(units); }
 int main(int argc, char **argv) {
     double units = atof(argv[1]) / TURNS, added = argc > 2 ? atof(argv[2]) : 0;
     for (int turn = 0; turn < TURNS; turn++) {
-        double length = units * (0.5 + (turn * 77 % TURNS + 0.5) / TURNS);
+        double length = units * 2 * drand48();
         quarter(length / 4 * (1 + added / 100));
         rest(length * 3 / 4);
     }
