@@ -16,6 +16,9 @@ use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
 /// What is reported in place of a unit when the rate is 0.
 const RAW_UNIT: &str = "samples";
 
+/// Where an arc starts, if that is known, and what it enters.
+type Ends = (Option<CallSite>, Callee);
+
 /// Reads gmon files of one executable, each as one run.
 pub struct Reader<'a> {
     image: &'a Image,
@@ -25,7 +28,7 @@ pub struct Reader<'a> {
     resolver: Resolver<'a>,
     unit: Option<String>,
     /// By the two addresses of an arc; `None` if the callee is outside the executable.
-    ends: FxHashMap<(u64, u64), Option<(Option<CallSite>, Callee)>>,
+    ends: FxHashMap<(u64, u64), Option<Ends>>,
 }
 
 impl<'a> Reader<'a> {
@@ -135,7 +138,7 @@ impl<'a> Reader<'a> {
         calls
     }
 
-    fn resolve_arc(&mut self, from: u64, to: u64) -> Option<(Option<CallSite>, Callee)> {
+    fn resolve_arc(&mut self, from: u64, to: u64) -> Option<Ends> {
         self.image.code_section_at(to)?;
         let callee = self.resolver.callee(&mut self.builder, LinkAddr(to));
         let address = self.call_instruction(from, callee.function).or_else(|| {
