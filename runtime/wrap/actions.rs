@@ -45,9 +45,6 @@ impl Wish {
     }
 
     fn set(&self, action: &Action) {
-        if !process::owns_its_memory() {
-            return;
-        }
         self.mask.store(action.mask.first, Relaxed);
         self.flags.store(action.flags, Relaxed);
         // A signal on its way to our stand-in still needs the function that it stood for.
@@ -94,9 +91,11 @@ fn stand_in() -> usize {
     arch::enter_program_handler as *const () as usize
 }
 
-/// `None` if the call is none of our business.
+/// `None` if the call is none of our business. In a `vfork` child it is not: the wishes are its
+/// parent's, and it has no timer.
 fn wish_for(signal: c_int) -> Option<&'static Wish> {
-    session::get().and(WISHES.get(signal as usize))
+    process::catch_up();
+    WISHES.get(signal as usize).filter(|_| session::get().is_some() && process::owns_its_memory())
 }
 
 wrappers! {

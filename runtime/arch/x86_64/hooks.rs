@@ -11,35 +11,38 @@ use crate::wrap::profiling::NEXT_ENTER_HOOK;
 /// A hook. `$site` loads the callee's return address into r11, `$function` gives what
 /// `-finstrument-functions` named, `$mix` adds that to r11, and `$leave` ends the hook.
 ///
-/// rax and rcx wait in the red zone, rax holds the key, and r11 the counter's address relative to fs.
+/// With rax and rcx pushed, the hook's return address is at `rsp + 16`. rax holds the key, and r11
+/// the counter's address relative to fs.
 macro_rules! hook {
     (site: $site:expr, function: $function:expr, mix: $mix:expr, leave: $leave:expr, $($operands:tt)*) => {
         naked_asm!(
             ".cfi_startproc",
             ".p2align 6",
-            "mov [rsp - 8], rax",
-            "mov [rsp - 16], rcx",
+            "push rax; .cfi_adjust_cfa_offset 8",
+            "push rcx; .cfi_adjust_cfa_offset 8",
             "mov rcx, [rip + arcprof_local@gottpoff]",
             // Zero until the loader has relocated us, which may be after it runs an ifunc resolver.
             "jrcxz 3f",
             $site,
             $mix,
             "imul r11, [rip + {multiplier}]",
-            "add r11, [rsp]",
+            "add r11, [rsp + 16]",
             "mov rax, r11",
             "and r11, fs:[rcx + 8]",
             "add r11, fs:[rcx]",
             "cmp rax, fs:[r11]",
             "jne 4f",
             "2: inc qword ptr fs:[r11 + 8]",
-            "3: mov rax, [rsp - 8]",
-            "mov rcx, [rsp - 16]",
+            "3: pop rcx; .cfi_adjust_cfa_offset -8",
+            "pop rax; .cfi_adjust_cfa_offset -8",
             $leave,
-            // Search on to an unused counter, once around at most. The mask is read before the
-            // address each time, so that it fits even if a signal handler has changed tables.
-            "4: mov qword ptr [rsp - 24], 0",
+            // Search on to an unused counter, once around at most, with the distance in the red
+            // zone. The mask is read before the address each time, so that it fits even if a signal
+            // handler has changed tables.
+            ".cfi_adjust_cfa_offset 16",
+            "4: mov qword ptr [rsp - 8], 0",
             "6: cmp qword ptr fs:[r11], 0; je 7f",
-            "mov r11, [rsp - 24]; add r11, 16; mov [rsp - 24], r11",
+            "mov r11, [rsp - 8]; add r11, 16; mov [rsp - 8], r11",
             "cmp r11, fs:[rcx + 8]; ja 7f",
             "add r11, rax",
             "and r11, fs:[rcx + 8]",
@@ -48,12 +51,9 @@ macro_rules! hook {
             "jmp 2b",
             "7:",
             $site,
-            "mov rax, [rsp - 8]",
-            "mov rcx, [rsp - 16]",
-            concat!("push ", $function, "; .cfi_adjust_cfa_offset 8"),
+            concat!("mov rax, ", $function),
             "call {slow_path}",
-            "add rsp, 8; .cfi_adjust_cfa_offset -8",
-            $leave,
+            "jmp 3b",
             ".cfi_endproc",
             multiplier = sym arcs::MULTIPLIER,
             slow_path = sym slow_path,
@@ -81,7 +81,7 @@ unsafe extern "C" fn _mcount() {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __fentry__() {
     hook!(
-        site: "mov r11, [rsp]; cmp word ptr [r11], 0x5a41; mov r11, [rsp + 8]; cmove r11, [rsp + 16]",
+        site: "mov r11, [rsp + 16]; cmp word ptr [r11], 0x5a41; mov r11, [rsp + 24]; cmove r11, [rsp + 32]",
         function: "0",
         mix: "",
         leave: "ret",
@@ -102,8 +102,8 @@ unsafe extern "C" fn __cyg_profile_func_enter(function: usize, site: usize) {
     )
 }
 
-/// Saves every register that Rust code may change, and calls `arcs::count`. The site is in r11;
-/// above our return address are the function, then the hook's return address.
+/// Saves the other registers that Rust code may change, and calls `arcs::count`. The site is in r11
+/// and the function in rax.
 ///
 /// The runtime is compiled without AVX, so the upper halves of the vector registers are safe.
 #[unsafe(naked)]
@@ -112,18 +112,18 @@ unsafe extern "C" fn slow_path() {
         ".cfi_startproc",
         "push rbp; .cfi_adjust_cfa_offset 8; .cfi_rel_offset rbp, 0",
         "mov rbp, rsp; .cfi_def_cfa_register rbp",
-        "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10",
+        "push rdx; push rsi; push rdi; push r8; push r9; push r10",
         "sub rsp, 256; and rsp, -16",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
         "movaps [rsp + 16 * \\n], xmm\\n",
         ".endr",
-        "mov rdi, r11; mov rsi, [rbp + 24]; mov rdx, [rbp + 16]",
+        "mov rdi, r11; mov rsi, [rbp + 32]; mov rdx, rax",
         "call {count}",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
         "movaps xmm\\n, [rsp + 16 * \\n]",
         ".endr",
-        "lea rsp, [rbp - 64]",
-        "pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rdx; pop rcx; pop rax",
+        "lea rsp, [rbp - 48]",
+        "pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rdx",
         "pop rbp; .cfi_def_cfa rsp, 8; .cfi_restore rbp",
         "ret",
         ".cfi_endproc",
