@@ -161,7 +161,8 @@ fn for_each_line(file: &File, buffer: &mut [u8], mut visit: impl FnMut(&CStr)) -
         offset += read;
         let (filled, mut start) = (kept + read, 0);
         while let Some(length) = buffer.get(start..filled)?.iter().position(|&byte| byte == b'\n') {
-            *buffer.get_mut(start + length)? = 0;
+            let end = start + MapsLine::unescape(buffer.get_mut(start..start + length)?);
+            *buffer.get_mut(end)? = 0;
             visit(CStr::from_bytes_until_nul(buffer.get(start..)?).ok()?);
             start += length + 1;
         }

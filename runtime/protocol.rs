@@ -304,6 +304,20 @@ pub struct MapsLine<'a> {
 }
 
 impl<'a> MapsLine<'a> {
+    /// Puts back the newlines in a path, which the kernel writes as `\012`. Returns the new length.
+    pub fn unescape(line: &mut [u8]) -> usize {
+        const ESCAPE: &[u8] = br"\012";
+        let (mut read, mut written) = (0, 0);
+        while let Some(rest @ &[first, ..]) = line.get(read..) {
+            let (byte, length) = if rest.starts_with(ESCAPE) { (b'\n', ESCAPE.len()) } else { (first, 1) };
+            if let Some(place) = line.get_mut(written) {
+                *place = byte;
+            }
+            (read, written) = (read + length, written + 1);
+        }
+        written
+    }
+
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let hex = |digits: &[u8]| {
             digits

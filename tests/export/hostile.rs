@@ -13,7 +13,7 @@ const NAMES: [(&str, &str, &str); 5] = [
     ("fifth", "=HYPERLINK(1)", "=HYPERLINK(1)"),
 ];
 const SOURCE: &str = "@<b>\"s;\n\x1b[m.c";
-const PROGRAM: &str = "./=<i>'p\";\x1b[m";
+const PROGRAM: &str = "./=<i>'p\";\x1b[m\n";
 
 fn recorded() -> Scratch {
     let scratch = Scratch::with(&["tests/export/programs/hostile.c", "tests/programs/burn.h"]);

@@ -142,11 +142,13 @@ impl AddressSpace {
         if start < self.next_look {
             return false;
         }
-        let maps = std::fs::read(format!("/proc/{}/task/{tid}/maps", self.pid)).unwrap_or_default();
+        let mut maps = std::fs::read(format!("/proc/{}/task/{tid}/maps", self.pid)).unwrap_or_default();
         self.next_look = start + Duration::from_millis(2).max(start.elapsed() * PAUSE_PER_LOOK);
-        for line in
-            maps.split(|&byte| byte == b'\n').filter_map(MapsLine::parse).filter(|line| line.executable)
-        {
+        for text in maps.split_mut(|&byte| byte == b'\n') {
+            let length = MapsLine::unescape(text);
+            let Some(line) = MapsLine::parse(&text[..length]).filter(|line| line.executable) else {
+                continue;
+            };
             let file = line
                 .path
                 .starts_with(b"/")
