@@ -14,6 +14,8 @@ pub enum Instruction {
     IndirectCall,
     /// `b`
     Jump(i64),
+    /// `br`, with or without authentication.
+    IndirectJump,
     /// `ret`
     Return,
     /// `bti c`
@@ -35,6 +37,7 @@ impl Instruction {
             _ if word & 0xfc00_0000 == 0x9400_0000 => Self::Call(signed(word, 26) * 4),
             _ if word & 0xfc00_0000 == 0x1400_0000 => Self::Jump(signed(word, 26) * 4),
             _ if word & 0xfeff_f000 == 0xd63f_0000 => Self::IndirectCall,
+            _ if word & 0xfeff_f000 == 0xd61f_0000 => Self::IndirectJump,
             _ if word & 0x9f00_001f == 0x9000_0010 => {
                 Self::StubPage(signed((word >> 5) << 2 | (word >> 29) & 3, 21) << 12)
             }

@@ -1,5 +1,6 @@
 //! AArch64: signal frames, and stepping from a frame to its caller's.
 
+mod calls;
 mod instruction;
 mod search;
 mod tables;

@@ -4,8 +4,11 @@
 //! A leaf has saved nothing, so its own return address is lost. The search then finds its caller's,
 //! and the call before that address leads to the function in between.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::calls::{self, Callees, Function};
 use super::instruction::{self, Instruction};
-use super::tables::{Base, Rule};
+use super::tables::{Base, ReturnAddress, Rule};
 use super::{follow, rule_at, rule_before, through_record, unsigned, with_exact_sp};
 use crate::record::host::address_space::Place;
 use crate::record::host::stack_memory::StackMemory;
@@ -21,90 +24,96 @@ pub fn search_for_caller(
     let place = *places.last()?;
     // A return address can be just past the end of its function.
     let inside = registers.pc.wrapping_sub((code.place(registers.pc) != Some(place)).into());
-    let mut search = Search { code, memory };
-    let callee = search.function(inside);
-    match rule_at(code, place) {
-        Some(rule) if rule.base == Base::Fp => search.above_frame(callee?.entry, rule, registers),
-        // Code that has no tables and makes the system call itself is most likely a leaf too.
-        rule => {
-            let sp = registers.sp.checked_add_signed(rule.map_or(0, |rule| rule.frame_bytes))?;
-            let (between, caller) = search.above_leaf(callee.map(|callee| callee.entry), sp)?;
-            places.push(between);
-            Some(caller)
+    let entry = Function::holding(code, inside).map(|function| function.entry);
+    // A stack with no proper root, such as some coroutines have, is taken only for want of another.
+    [true, false].into_iter().find_map(|needs_root| {
+        let mut search =
+            Search { code, memory, needs_root, stale: FxHashSet::default(), callees: FxHashMap::default() };
+        match rule_at(code, place) {
+            Some(rule) if rule.base == Base::Fp => search.above_frame(entry?, rule, registers),
+            // Code that has no tables and makes the system call itself is most likely a leaf too.
+            rule => {
+                let sp = registers.sp.checked_add_signed(rule.map_or(0, |rule| rule.frame_bytes))?;
+                let (between, caller) = search.above_leaf(entry, sp)?;
+                places.push(between);
+                Some(caller)
+            }
         }
-    }
-}
-
-/// A function at its address in the process.
-#[derive(Clone, Copy)]
-struct Function<'a> {
-    entry: u64,
-    body: &'a [u8],
-}
-
-impl Function<'_> {
-    /// Each with its address.
-    fn instructions(self) -> impl Iterator<Item = (u64, Instruction)> {
-        let addresses = (self.entry..u64::MAX).step_by(instruction::BYTES as usize);
-        addresses.zip(self.body.as_chunks().0.iter().map(|&bytes| Instruction::decode(bytes)))
-    }
-
-    fn holds(self, address: u64) -> bool {
-        address.wrapping_sub(self.entry) < self.body.len() as u64
-    }
+    })
 }
 
 struct Search<'a, M> {
     code: CodeView<'a>,
     memory: &'a mut M,
+    /// Whether frames that lead to something other than a return address count as stale.
+    needs_root: bool,
+    /// The stack pointer and return address of frames that were found to be remains of old calls.
+    stale: FxHashSet<(u64, u64)>,
+    /// By return address.
+    callees: FxHashMap<u64, Callees<'a>>,
 }
 
 impl<'a, M: StackMemory> Search<'a, M> {
-    /// The most words of one frame that are searched.
-    const FARTHEST_WORDS: usize = 1 << 17;
-    /// How many words that look like return addresses are examined before one must be settled for.
-    const MOST_CANDIDATES: usize = 64;
-
     /// The caller of the function at `entry`, whose `rule` needs the frame pointer.
     fn above_frame(&mut self, entry: u64, rule: Rule, registers: Registers) -> Option<Registers> {
         let above_fp = rule.return_address_above_base()?;
-        let mut doubtful = None;
-        for (slot, pc) in self.return_addresses(registers.sp) {
-            let Some(caller) =
-                follow(rule, self.memory, Registers { fp: slot.wrapping_sub(above_fp), ..registers })
-            else {
-                continue;
-            };
-            if !self.can_be_live(caller) {
-                continue;
-            }
-            match self.callees(pc) {
-                Some(callees) if callees.iter().any(|callee| callee.entry == entry) => return Some(caller),
-                // A call to some other function is a stale word.
-                Some(_) => {}
-                None if self.chain_is_whole(caller) => return Some(caller),
-                None => doubtful = doubtful.or(Some(caller)),
-            }
-        }
-        doubtful
+        self.find_return_address(registers.sp, |search, slot, pc| {
+            let caller =
+                follow(rule, search.memory, Registers { fp: slot.checked_sub(above_fp)?, ..registers })?;
+            // Among its locals lie the remains of the function's own calls.
+            let is_own = Function::holding(search.code, pc - 1).is_some_and(|owner| owner.entry == entry);
+            let callees = search.callees(pc);
+            let is_possible = if is_own { callees.include(entry) } else { !callees.exclude(entry) };
+            (is_possible && search.is_live(caller)).then_some(caller)
+        })
     }
 
     /// The place that called the leaf at `leaf` with `sp`, and the registers of that function's caller.
     fn above_leaf(&mut self, leaf: Option<u64>, sp: u64) -> Option<(Place, Registers)> {
-        for (slot, pc) in self.return_addresses(sp) {
-            let mut suspects = self.callees(pc).unwrap_or_default();
-            let is_named = !suspects.is_empty();
+        self.find_return_address(sp, |search, slot, pc| {
             let record = slot - 8;
-            suspects.extend(self.earlier_owners(record, sp));
-            let found = suspects.into_iter().find_map(|suspect| self.call_to_leaf(suspect, leaf?, sp, slot));
-            if found.is_some() {
-                return found;
+            let recorded =
+                through_record(search.memory, record).map(|caller| with_exact_sp(search.code, caller));
+            if recorded.is_some_and(|caller| search.stale.contains(&(caller.sp, caller.pc))) {
+                return None;
             }
-            // A live record shows that the function in between cannot be told. Its callers still can.
-            let caller = through_record(self.memory, record).map(|caller| with_exact_sp(self.code, caller));
-            let is_live = |caller: &Registers| record == sp || (!is_named && self.chain_is_whole(*caller));
-            if let Some(caller) = caller.filter(is_live) {
-                return Some((Place::UNKNOWN, caller));
+            let Callees { known: mut suspects, is_complete } = search.callees(pc);
+            if !is_complete {
+                suspects.extend(search.earlier_owners(record, sp));
+            }
+            if let Some(found) =
+                suspects.iter().find_map(|&suspect| search.call_to_leaf(suspect, leaf?, sp, slot))
+            {
+                return Some(found);
+            }
+            // The function in between cannot be told, but its callers still can.
+            let is_possible = !is_complete
+                || leaf.is_none()
+                || suspects.iter().any(|suspect| suspect.has(Instruction::IndirectCall));
+            recorded
+                .filter(|&caller| is_possible && search.is_live(caller))
+                .map(|caller| (Place::UNKNOWN, caller))
+        })
+    }
+
+    fn callees(&mut self, return_address: u64) -> Callees<'a> {
+        let find = || Callees::of(self.code, self.memory, return_address);
+        self.callees.entry(return_address).or_insert_with(find).clone()
+    }
+
+    /// Offers `accept` each word above `sp` that a call can have left, with its address, nearest first.
+    fn find_return_address<T>(
+        &mut self,
+        sp: u64,
+        mut accept: impl FnMut(&mut Self, u64, u64) -> Option<T>,
+    ) -> Option<T> {
+        const FARTHEST_WORDS: usize = 1 << 17;
+        for slot in (sp.max(8)..u64::MAX - 8).step_by(8).take(FARTHEST_WORDS) {
+            let pc = unsigned(self.memory.word(slot)?);
+            if self.code.check_return(pc).is_ok()
+                && let Some(found) = accept(self, slot, pc)
+            {
+                return Some(found);
             }
         }
         None
@@ -119,21 +128,20 @@ impl<'a, M: StackMemory> Search<'a, M> {
         sp: u64,
         slot: u64,
     ) -> Option<(Place, Registers)> {
-        let mut calls = Vec::new();
-        for (address, instruction) in suspect.instructions() {
-            let after = address + instruction::BYTES;
-            let reaches_leaf = |callees: Vec<Function>| callees.iter().any(|callee| callee.entry == leaf);
-            if matches!(instruction, Instruction::Call(_)) && self.callees(after).is_some_and(reaches_leaf) {
-                calls.push(after);
-            }
+        let calls =
+            suspect.instructions().filter(|(_, instruction)| matches!(instruction, Instruction::Call(_)));
+        let returns: Vec<_> = calls
+            .map(|(address, _)| address + instruction::BYTES)
+            .filter(|&after| self.callees(after).include(leaf))
+            .collect();
+        let rule = rule_before(self.code, *returns.first()?)?;
+        if rule.base == Base::Sp && sp.checked_add(rule.return_address_above_base()?) != Some(slot) {
+            return None;
         }
-        let rule = rule_before(self.code, *calls.first()?)?;
-        let base = slot.checked_sub(rule.return_address_above_base()?)?;
         let fp = if rule.record_above_base().is_some() { slot - 8 } else { UNKNOWN_REGISTER };
         let caller = follow(rule, self.memory, Registers { pc: 0, sp, fp, lr: UNKNOWN_REGISTER })?;
-        let fits = if rule.base == Base::Sp { base == sp } else { self.can_be_live(caller) };
-        let place = self.code.place(if let [only] = calls[..] { only - 1 } else { suspect.entry })?;
-        fits.then_some((place, caller))
+        let place = self.code.place(if let [only] = returns[..] { only - 1 } else { suspect.entry })?;
+        self.is_live(caller).then_some((place, caller))
     }
 
     /// Functions that have had their frame record at `record`, as the remains of their earlier calls
@@ -142,92 +150,69 @@ impl<'a, M: StackMemory> Search<'a, M> {
         const REMAINS_BYTES: u64 = 1024;
         let mut owners = Vec::new();
         for address in (sp.saturating_sub(REMAINS_BYTES) / 8..sp / 8).rev().map(|word| word * 8) {
-            let stale = through_record(self.memory, address).filter(|stale| stale.fp == record);
-            let call = stale.filter(|stale| self.code.check_return(stale.pc).is_ok());
-            owners.extend(call.and_then(|stale| self.function(stale.pc - 1)));
+            let old = through_record(self.memory, address).filter(|old| old.fp == record);
+            let call = old.filter(|old| self.code.check_return(old.pc).is_ok());
+            owners.extend(call.and_then(|old| Function::holding(self.code, old.pc - 1)));
         }
         owners
     }
 
-    /// The nearest words above `sp` that a call can have left, each after its address.
-    fn return_addresses(&mut self, sp: u64) -> Vec<(u64, u64)> {
-        let slots = (sp.max(8)..u64::MAX - 8).step_by(8).take(Self::FARTHEST_WORDS);
-        let words = slots.map_while(|slot| Some((slot, unsigned(self.memory.word(slot)?))));
-        words.filter(|&(_, pc)| self.code.check_return(pc).is_ok()).take(Self::MOST_CANDIDATES).collect()
-    }
-
-    /// Whether the caller's frame pointer is where its rule says that its frame record is.
-    fn can_be_live(&self, caller: Registers) -> bool {
-        let Some(rule) = rule_before(self.code, caller.pc) else { return true };
-        match rule.record_above_base() {
-            _ if caller.fp == UNKNOWN_REGISTER => true,
-            // It may use x29 for something else, but then not for an address within its frame.
-            Some(offset) if rule.base == Base::Sp => {
-                let distance = caller.fp.wrapping_sub(caller.sp);
-                distance == offset || distance >= rule.frame_bytes.cast_unsigned()
-            }
-            Some(_) => caller.fp >= caller.sp,
-            None => true,
-        }
-    }
-
-    /// Whether the nearest frame records lead up the stack, as those that calls left long ago seldom do.
-    fn chain_is_whole(&mut self, mut caller: Registers) -> bool {
-        const RECORDS: usize = 8;
-        for _ in 0..RECORDS {
-            if caller.fp == 0 {
-                break;
-            }
-            let next = through_record(self.memory, caller.fp).filter(|_| caller.fp >= caller.sp);
-            match next.filter(|next| next.pc == 0 || self.code.check_return(next.pc).is_ok()) {
-                Some(next) => caller = next,
-                None => return false,
+    /// Whether a frame leads up the stack by calls that can have happened. The remains of old calls
+    /// end at a frame that has been overwritten since.
+    fn is_live(&mut self, mut frame: Registers) -> bool {
+        const MOST_FRAMES: usize = 1 << 16;
+        let mut visited = Vec::new();
+        while visited.len() < MOST_FRAMES {
+            visited.push((frame.sp, frame.pc));
+            match self.check_frame(frame) {
+                Verdict::CalledBy(caller) => frame = caller,
+                Verdict::Outermost => break,
+                Verdict::Stale => {
+                    self.stale.extend(visited);
+                    return false;
+                }
             }
         }
         true
     }
 
-    /// The functions that can return to `pc`: the one called, and those that it ends by jumping to.
-    /// `None` if the code does not say what was called.
-    fn callees(&mut self, pc: u64) -> Option<Vec<Function<'a>>> {
-        const MOST_FUNCTIONS: usize = 16;
-        let call = pc.checked_sub(instruction::BYTES)?;
-        let Instruction::Call(distance) = self.instruction(call) else { return None };
-        let mut found = vec![self.target(call.wrapping_add_signed(distance))?];
-        for index in 0..MOST_FUNCTIONS {
-            let Some(&function) = found.get(index) else { break };
-            for (address, instruction) in function.instructions() {
-                let Instruction::Jump(distance) = instruction else { continue };
-                let target = address.wrapping_add_signed(distance);
-                if found.len() < MOST_FUNCTIONS && !found.iter().any(|known| known.holds(target)) {
-                    found.extend(self.target(target));
-                }
-            }
+    fn check_frame(&mut self, frame: Registers) -> Verdict {
+        if self.stale.contains(&(frame.sp, frame.pc)) {
+            return Verdict::Stale;
         }
-        Some(found)
-    }
-
-    /// The function that a branch to `address` ends up in, through a stub if that is one.
-    fn target(&mut self, address: u64) -> Option<Function<'a>> {
-        let has_pad = self.instruction(address) == Instruction::LandingPad;
-        let start = address.wrapping_add(if has_pad { instruction::BYTES } else { 0 });
-        match (self.instruction(start), self.instruction(start.wrapping_add(instruction::BYTES))) {
-            (Instruction::StubPage(distance), Instruction::StubLoad(offset)) => {
-                let entry =
-                    self.memory.word((start & !0xfff).wrapping_add_signed(distance).wrapping_add(offset))?;
-                self.function(unsigned(entry))
-            }
-            _ => self.function(address),
+        let can_follow = |rule: &Rule| {
+            rule.lr != ReturnAddress::None && (rule.base == Base::Sp || frame.fp != UNKNOWN_REGISTER)
+        };
+        let Some(rule) = rule_before(self.code, frame.pc).filter(can_follow) else {
+            return Verdict::Outermost;
+        };
+        let Some(caller) = follow(rule, self.memory, frame).filter(|caller| caller.sp > frame.sp) else {
+            return Verdict::Stale;
+        };
+        match self.code.check_return(caller.pc) {
+            Err(_) if self.needs_root && !self.is_entry(caller.pc) => Verdict::Stale,
+            Err(_) => Verdict::Outermost,
+            Ok(_) if self.cannot_lead(caller.pc, frame.pc) => Verdict::Stale,
+            Ok(_) => Verdict::CalledBy(caller),
         }
     }
 
-    fn instruction(&self, address: u64) -> Instruction {
-        self.code.place(address).map_or(Instruction::Other, |place| Instruction::at(self.code, place))
+    /// `makecontext` has a coroutine return to the entry of a function.
+    fn is_entry(&self, address: u64) -> bool {
+        Function::holding(self.code, address).is_some_and(|function| function.entry == address)
     }
 
-    fn function(&self, address: u64) -> Option<Function<'a>> {
-        let place = self.code.place(address)?;
-        let (entry, body) = self.code.function(place)?;
-        Some(Function { entry: address.wrapping_sub(place.address.0 - entry.address.0), body })
+    /// Whether the call that left `outer` surely did not enter the function that `inner` returns to.
+    fn cannot_lead(&mut self, outer: u64, inner: u64) -> bool {
+        let Some(function) = Function::holding(self.code, inner.wrapping_sub(1)) else { return false };
+        calls::called(self.code, self.memory, outer).is_some_and(|called| called.entry != function.entry)
+            && self.callees(outer).exclude(function.entry)
     }
+}
+
+enum Verdict {
+    CalledBy(Registers),
+    /// The root, or as far as the tables reach.
+    Outermost,
+    Stale,
 }

@@ -4,6 +4,7 @@
 //! address, and several distributions build all their libraries so.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use gimli::{
     AArch64, BaseAddresses, CfaRule, DebugFrame, EhFrame, EhFrameHdr, EndianSlice, LittleEndian,
@@ -79,6 +80,14 @@ impl Rule {
     }
 }
 
+/// What the tables say of one address.
+#[derive(Clone, Copy)]
+struct Entry {
+    start: u64,
+    end: u64,
+    rule: Option<Rule>,
+}
+
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// Knows one file, at its link addresses, and so serves every process that maps it.
@@ -88,12 +97,12 @@ pub struct FileUnwinder {
     /// For what `.eh_frame_hdr` does not index: where each entry's code starts, and its offset.
     eh_frame_index: Vec<(u64, usize)>,
     debug_frame_index: Vec<(u64, usize)>,
-    rules: RefCell<FxHashMap<LinkAddr, Option<Rule>>>,
+    entries: RefCell<FxHashMap<LinkAddr, Option<Entry>>>,
 }
 
 impl FileUnwinder {
     pub fn new(sections: UnwindSections) -> Self {
-        let start = |addresses: &Option<std::ops::Range<u64>>| addresses.as_ref().map_or(0, |all| all.start);
+        let start = |addresses: &Option<Range<u64>>| addresses.as_ref().map_or(0, |all| all.start);
         let bases = BaseAddresses::default()
             .set_eh_frame(start(&sections.eh_frame_svma))
             .set_eh_frame_hdr(start(&sections.eh_frame_hdr_svma))
@@ -102,14 +111,23 @@ impl FileUnwinder {
         let eh_frame_index =
             if sections.eh_frame_hdr.is_some() { Vec::new() } else { index(&eh_frame(&sections), &bases) };
         let debug_frame_index = index(&debug_frame(&sections), &bases);
-        Self { sections, bases, eh_frame_index, debug_frame_index, rules: RefCell::default() }
+        Self { sections, bases, eh_frame_index, debug_frame_index, entries: RefCell::default() }
     }
 
     pub fn rule(&self, address: LinkAddr) -> Option<Rule> {
-        *self.rules.borrow_mut().entry(address).or_insert_with(|| self.look_up(address.0))
+        self.entry(address)?.rule
     }
 
-    fn look_up(&self, address: u64) -> Option<Rule> {
+    /// The addresses of the function that holds `address`.
+    pub fn function(&self, address: LinkAddr) -> Option<Range<u64>> {
+        self.entry(address).map(|entry| entry.start..entry.end)
+    }
+
+    fn entry(&self, address: LinkAddr) -> Option<Entry> {
+        *self.entries.borrow_mut().entry(address).or_insert_with(|| self.look_up(address.0))
+    }
+
+    fn look_up(&self, address: u64) -> Option<Entry> {
         let indexed = |index: &[(u64, usize)]| {
             Some(index[..index.partition_point(|&(start, _)| start <= address)].last()?.1)
         };
@@ -130,11 +148,11 @@ impl FileUnwinder {
         section: &S,
         offset: usize,
         address: u64,
-    ) -> Option<Rule> {
-        let entry = section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset).ok()?;
-        Rule::of(
-            entry.unwind_info_for_address(section, &self.bases, &mut UnwindContext::new(), address).ok()?,
-        )
+    ) -> Option<Entry> {
+        let found = section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset).ok()?;
+        let mut context = UnwindContext::new();
+        let row = found.unwind_info_for_address(section, &self.bases, &mut context, address).ok()?;
+        Some(Entry { start: found.initial_address(), end: found.end_address(), rule: Rule::of(row) })
     }
 }
 
