@@ -191,3 +191,24 @@ fn optimisation_is_told_for_both_compilers() {
         );
     }
 }
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_sample_on_a_first_instruction_goes_to_its_own_function() {
+    let scratch = Scratch::new();
+    // All the time is spent at the first byte of `spin`, and `idle` ends just before it.
+    scratch.write(
+        "main.c",
+        r#"void spin(long, long, long, long count);
+           __asm__(".text; .balign 16; .type idle, @function; idle: .fill 16, 1, 0x90; .size idle, 16;"
+                   ".type spin, @function; spin: loop spin; ret; .fill 13; .size spin, 16");
+           int main(void) { spin(0, 0, 0, 800000000); }"#,
+    );
+    // In a large program the bins are 4 bytes wide, though the header makes them seem narrower.
+    for padding in [300_000, 300_008] {
+        scratch.write("pad.s", format!(".text; .fill {padding}; .section .note.GNU-stack"));
+        scratch.sh("gcc -pg pad.s main.c -o prog && ./prog").ok();
+        let report = scratch.report(&["prog", "gmon.out"]);
+        assert!(function(&report, "spin")["self_percent"].as_f64().unwrap() > 90.0, "{report:#}");
+    }
+}

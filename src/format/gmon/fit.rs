@@ -123,6 +123,11 @@ impl<'a> Fitter<'a> {
         if written_end.is_some() { None } else { self.stray_samples(gmon) }
     }
 
+    /// Whether glibc wrote the file, as far as its shape tells.
+    pub fn is_by_glibc(&self, gmon: &Gmon<'_>) -> bool {
+        !self.image.is_pe() && self.end_stated_by_c_library(gmon).is_some()
+    }
+
     /// The end of the histogram, if that has the start and the size that a C library would give it.
     fn end_stated_by_c_library(&self, gmon: &Gmon<'_>) -> Option<u64> {
         let [histogram] = &gmon.histograms[..] else { return None };

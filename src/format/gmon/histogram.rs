@@ -40,8 +40,22 @@ impl<Bins> Histogram<Bins> {
 impl Histogram<Vec<u64>> {
     /// The bins that hold samples, by address.
     pub fn filled_bins(&self) -> impl Iterator<Item = Bin> {
-        let (first, scale) = (self.addresses.start / 2, self.scale());
-        let bound = move |index: usize| first.saturating_add((scale * index as f64) as u64);
+        let scale = self.scale();
+        self.bins_starting_at(move |index| (scale * index as f64) as u64)
+    }
+
+    /// The same for a histogram that `profil` filled. That finds a bin by multiplying with a 16-bit
+    /// fraction, so its bins lie up to a few instructions from where an even division puts them.
+    pub fn filled_bins_of_profil(&self) -> impl Iterator<Item = Bin> {
+        const ONE: u64 = 1 << 16;
+        let bytes = self.addresses.end - self.addresses.start;
+        let fraction = (((2 * self.bin_count) as f32 / bytes as f32 * ONE as f32) as u64).clamp(1, ONE);
+        self.bins_starting_at(move |index| (index as u64 * ONE).div_ceil(fraction))
+    }
+
+    /// `offset` gives the halfwords before a bin.
+    fn bins_starting_at(&self, offset: impl Fn(usize) -> u64) -> impl Iterator<Item = Bin> {
+        let bound = move |index: usize| (self.addresses.start / 2).saturating_add(offset(index));
         let filled = self.bins.iter().enumerate().filter(|&(_, &count)| count > 0);
         filled.map(move |(index, &count)| Bin { halfwords: bound(index)..bound(index + 1), count })
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use super::histogram::Bin;
 use super::parse::{self, Arc, Dialect, Format, GmonError};
 use super::{Fitter, HOOK_NAMES, Histogram, Sum};
 use crate::error::{Error, Result};
@@ -57,6 +58,7 @@ impl<'a> Reader<'a> {
             }
             notes.push(salvage_note(path, &cut, gmon.arcs.len()));
         }
+        let is_by_glibc = self.fitter.is_by_glibc(&gmon);
         let mut sum = Sum::default();
         sum.add(gmon, self.dialect.layout).map_err(|cause| Error::in_file(path, cause))?;
         let first = sum.histograms.first();
@@ -68,7 +70,12 @@ impl<'a> Reader<'a> {
         let calls = self.calls(thread, &sum.arcs);
         symbols::add_calls(&mut self.builder, &calls);
         for histogram in &sum.histograms {
-            self.add_samples(thread, histogram, &calls);
+            let rate = f64::from(histogram.rate.max(1));
+            if is_by_glibc {
+                self.add_samples(thread, histogram.filled_bins_of_profil(), rate, &calls);
+            } else {
+                self.add_samples(thread, histogram.filled_bins(), rate, &calls);
+            }
         }
         Ok(())
     }
@@ -170,10 +177,16 @@ impl<'a> Reader<'a> {
         None
     }
 
-    fn add_samples(&mut self, thread: ThreadId, histogram: &Histogram<Vec<u64>>, calls: &[CountedCall]) {
-        let (functions, rate) = (self.image.functions(), f64::from(histogram.rate.max(1)));
+    fn add_samples(
+        &mut self,
+        thread: ThreadId,
+        bins: impl Iterator<Item = Bin>,
+        rate: f64,
+        calls: &[CountedCall],
+    ) {
+        let functions = self.image.functions();
         let mut shares = Vec::new();
-        for bin in histogram.filled_bins() {
+        for bin in bins {
             let credit = |index: usize, samples| {
                 shares.push((bin.address().max(functions[index].addresses.start), samples))
             };

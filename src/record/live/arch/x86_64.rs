@@ -141,7 +141,7 @@ pub fn search_for_caller(
     code: CodeView,
     memory: &mut impl StackMemory,
     registers: Registers,
-    places: &mut Vec<Place>,
+    places: &mut [Place],
 ) -> Option<Registers> {
     /// Five saved registers, and a few arguments.
     const NEAR_WORDS: usize = 12;
