@@ -54,6 +54,8 @@ pub struct Collector<'a> {
     shortfalls: Shortfalls,
     unloadings: u32,
     started_ns: u64,
+    /// How long the last round took to poll.
+    last_polling: Duration,
 }
 
 fn now_ns() -> u64 {
@@ -76,6 +78,7 @@ impl<'a> Collector<'a> {
             shortfalls: Shortfalls::default(),
             unloadings: 0,
             started_ns: now_ns(),
+            last_polling: Duration::ZERO,
         }
     }
 
@@ -89,7 +92,9 @@ impl<'a> Collector<'a> {
         if self.clock == Clock::Wall {
             self.poll_blocked();
         }
-        let polling = polling.elapsed();
+        // One slow round is no reason to pause, which would charge a long time to the next stack seen.
+        let latest = polling.elapsed();
+        let polling = latest.min(std::mem::replace(&mut self.last_polling, latest));
         self.find_the_dead();
         self.read_rings();
         self.clear_away_the_dead();
