@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use super::{gmon, native};
@@ -12,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::profile::Profile;
 use crate::profile::merge::Merger;
 use crate::symbols::Image;
+use crate::sys::host;
 
 pub const DEFAULT_PROFILE: &str = "profile.arcprof";
 pub const DEFAULT_GMON: &str = "gmon.out";
@@ -67,7 +67,7 @@ impl Operand {
             let file_type = file.metadata()?.file_type();
             let is_file = file_type.is_file();
             // A device can be endless, so read on only if the start is right.
-            if file_type.is_fifo() || !is_file && Kind::of(&bytes) != Kind::Unknown {
+            if host::is_pipe(file_type) || !is_file && Kind::of(&bytes) != Kind::Unknown {
                 read_rest(file, &mut bytes)?;
             }
             Ok(is_file)

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::fs::{Metadata, Permissions};
+use std::fs::{FileType, Metadata, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 /// The path that these bytes, read from a file, stand for.
@@ -15,6 +15,10 @@ pub fn path(bytes: &[u8]) -> Cow<'_, Path> {
 /// A value that is equal for all names of one regular file.
 pub fn file_identity(path: &Path) -> Option<impl PartialEq + use<>> {
     path.metadata().ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
+}
+
+pub fn is_pipe(kind: FileType) -> bool {
+    kind.is_fifo()
 }
 
 /// The permissions for a file that replaces this one: its own, without setuid and the like.
