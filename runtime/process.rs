@@ -115,7 +115,7 @@ extern "C" fn after_fork() {
 }
 
 /// Tells the recorder what it could not find out once the program image is gone.
-pub extern "C" fn prepare_to_end() {
+extern "C" fn prepare_to_end() {
     if let Some(thread) = thread::current().filter(|_| owns_its_memory()) {
         let signals = SignalsBlocked::new();
         mappings::announce_if_sampled(thread, &signals);
@@ -123,11 +123,18 @@ pub extern "C" fn prepare_to_end() {
     }
 }
 
-/// Takes back `prepare_to_end`, after an `exec` that failed.
-pub fn carry_on() {
-    if let Some(claim) = thread::current().and_then(|thread| thread.claim()).filter(|_| owns_its_memory()) {
-        sampler::reopen_accounts(claim.slot);
-    }
+/// Runs `exec`, which returns only if it fails.
+pub fn replacing<T>(exec: impl FnOnce() -> T) -> T {
+    prepare_to_end();
+    let Some(claim) = thread::current().and_then(|thread| thread.claim()).filter(|_| owns_its_memory())
+    else {
+        return exec();
+    };
+    claim.slot.flags.fetch_or(flag::REPLACED, Relaxed);
+    let failure = exec();
+    claim.slot.flags.fetch_and(!flag::REPLACED, Relaxed);
+    sampler::reopen_accounts(claim.slot);
+    failure
 }
 
 /// The session, if this process is being recorded.

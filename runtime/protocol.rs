@@ -17,8 +17,9 @@ pub const MAGIC: u64 = u64::from_le_bytes(*b"arcprf01");
 /// real-time signal it does not queue, so a thread that blocks it cannot run out of queue space.
 pub const SIGNAL: i32 = 16;
 
-/// The most threads that can be recorded at one time.
-pub const MAX_SLOTS: usize = 16384;
+/// The most threads that can be recorded at one time. Each takes three or four mappings beside its
+/// own two, and Linux allows a process 65,530 by default.
+pub const MAX_SLOTS: usize = 10240;
 /// A multiple of every page size.
 pub const ALIGNMENT: usize = 64 << 10;
 pub const SLOTS_OFFSET: usize = 512;
@@ -87,6 +88,8 @@ pub mod flag {
     pub const NO_TIMER: u32 = 8;
     /// Some calls found no room in the tables.
     pub const LOST_CALLS: u32 = 16;
+    /// The thread has called `exec`, so its id may now be another program's.
+    pub const REPLACED: u32 = 32;
 }
 
 /// One thread.
@@ -240,6 +243,8 @@ word_structs! {
         source,
         /// The time that it stands for, before scaling to the thread's clock.
         weight_ns,
+        /// The part of that which went on copying the stack of the sample before.
+        cost_ns,
         /// The thread's `Slot::cpu_ns` at its latest tick.
         cpu_ns,
         epoch,

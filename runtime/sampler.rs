@@ -2,7 +2,8 @@
 
 use core::cell::Cell;
 use core::ffi::c_int;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::protocol::{Gap, Sample, Slot, flag, kind, source};
 use crate::ring::Record;
@@ -20,15 +21,33 @@ pub struct SignalInfo {
     value: usize,
 }
 
+/// The signals that our handler leaves unblocked, because `wrap::stand_in` will put them off.
+static ADMITTED: AtomicU64 = AtomicU64::new(0);
+
 pub fn install_handler() {
+    wrap::actions::inherit(&set_action(0));
+}
+
+/// Lets a signal interrupt our handler, or not.
+pub fn admit(signal: c_int, admitted: bool) {
+    let bit = sys::bit(signal);
+    let mut known = if admitted { ADMITTED.fetch_or(bit, SeqCst) } else { ADMITTED.fetch_and(!bit, SeqCst) };
+    // Another thread may be doing the same, so go on until the kernel has the latest.
+    while known != ADMITTED.load(SeqCst) {
+        known = ADMITTED.load(SeqCst);
+        set_action(known);
+    }
+}
+
+fn set_action(admitted: u64) -> KernelAction {
     let action = KernelAction {
         handler: on_signal as *const () as usize,
         flags: sys::WITH_INFO | sys::ON_ALTERNATE_STACK | sys::RESTART | sys::WITH_RESTORER,
         restorer: arch::return_from_signal as *const () as usize,
-        mask: u64::MAX,
+        mask: !admitted,
     };
     // SAFETY: the handler takes the three arguments that `WITH_INFO` gives.
-    wrap::actions::inherit(&unsafe { sys::set_sampling_action(&action) });
+    unsafe { sys::set_sampling_action(&action) }
 }
 
 extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
@@ -40,6 +59,14 @@ extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
         _ => return wrap::actions::deliver_to_program(info, context),
     };
     let (Some(session), Some(thread)) = (session::get(), thread::current()) else { return };
+    // A signal that is being put off lets ours in again for a moment.
+    if !thread.accounts.is_sampling.swap(true, SeqCst) {
+        take_sample(session, thread, source, context);
+        thread.accounts.is_sampling.store(false, SeqCst);
+    }
+}
+
+fn take_sample(session: &Session, thread: &Thread, source: u64, context: &arch::Context) {
     let Some(slot) = thread.claim().filter(|_| thread.timers.is_running()).map(|claim| claim.slot) else {
         return;
     };
@@ -57,14 +84,14 @@ extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
     let registers = context.registers();
     let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
     mappings::note_sample();
-    if stack::send(
-        thread,
-        Sample { source, weight_ns, cpu_ns: slot.cpu_ns.load(Relaxed), epoch, ..registers },
-    )
-    .is_none()
-    {
+    let (cpu_ns, cost_ns) = (slot.cpu_ns.load(Relaxed), thread.accounts.cost_ns.take());
+    let before = thread.stacks.is_costly(registers.sp as usize).then(|| sys::now_ns(Clock::ThreadCpu));
+    if stack::send(thread, Sample { source, weight_ns, cost_ns, cpu_ns, epoch, ..registers }).is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);
         send_gap(thread, source, weight_ns);
+    }
+    if let Some(before) = before {
+        thread.accounts.cost_ns.set(sys::now_ns(Clock::ThreadCpu).saturating_sub(before));
     }
 }
 
@@ -123,6 +150,9 @@ pub struct Accounts {
     kernel_ns: Cell<u64>,
     /// Time towards the next sample, at rates below the tick.
     credit_ns: Cell<u64>,
+    /// What the last sample cost, if its stack was large.
+    cost_ns: Cell<u64>,
+    is_sampling: AtomicBool,
 }
 
 impl Accounts {

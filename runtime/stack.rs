@@ -14,8 +14,6 @@ pub struct Stacks {
     top: Cell<usize>,
     /// At least the size of that stack.
     limit: Cell<usize>,
-    /// From here to the top, every page is known to be readable.
-    verified: Cell<usize>,
     /// The alternate stack that the program believes is installed; empty for none.
     pub alternate: Cell<SignalStack>,
     /// The stack pointer that the outermost handler on an alternate stack interrupted.
@@ -36,7 +34,6 @@ impl Stacks {
         // With no limit, nothing else is mapped within this distance of the main stack.
         const FARTHEST: usize = 1 << 36;
         self.top.set(top & !7);
-        self.verified.set(top & !7);
         self.limit.set(limit.min(FARTHEST));
     }
 
@@ -53,25 +50,22 @@ impl Stacks {
         self.top().checked_sub(sp).filter(|&depth| depth <= self.limit.get())
     }
 
+    /// Whether copying the stack at `sp` takes long enough to show in a profile.
+    pub fn is_costly(&self, sp: usize) -> bool {
+        const CHEAP_BYTES: usize = 64 << 10;
+        self.depth(sp).is_none_or(|depth| depth > CHEAP_BYTES)
+    }
+
+    /// Asked every time, since a coroutine with a guard page can live in a local array.
     fn is_readable_from(&self, start: usize) -> bool {
-        let page = start & !(PAGE - 1);
-        let mut unverified = (page..self.verified.get()).step_by(PAGE);
-        let readable = unverified.all(sys::is_readable);
-        if readable {
-            self.verified.set(self.verified.get().min(page));
-        }
-        readable
+        (start & !(PAGE - 1)..self.top()).step_by(PAGE).all(sys::is_readable)
     }
 
     /// What to copy of the stack that `sp` is on, and whether it is a foreign one.
     fn spans(&self, sp: usize) -> ([Span; 2], bool) {
         // An epilogue's unwind rules can point at registers that it has already popped.
         let with_red_zone = sp.saturating_sub(RED_ZONE);
-        let start = if with_red_zone >= self.verified.get() || sys::is_readable(with_red_zone) {
-            with_red_zone
-        } else {
-            sp
-        };
+        let start = if sys::is_readable(with_red_zone) { with_red_zone } else { sp };
         let part = |start| Span { start, bytes: PARTIAL_STACK_BYTES, is_safe: false };
         match self.depth(sp) {
             Some(depth) if depth <= MAX_STACK_BYTES && self.is_readable_from(start) => {

@@ -187,13 +187,18 @@ pub fn is_readable(address: usize) -> bool {
     unsafe { syscall!(SIGPROCMASK, -1isize, address, 0, 8) != Err(Errno::FAULT) }
 }
 
-pub const SIGNAL_BIT: u64 = 1 << (SIGNAL - 1);
+/// A signal's place in a mask.
+pub const fn bit(signal: i32) -> u64 {
+    1u64.wrapping_shl(signal.wrapping_sub(1) as u32)
+}
+
+pub const SIGNAL_BIT: u64 = bit(SIGNAL);
 pub const BLOCK: i32 = 0;
 pub const UNBLOCK: i32 = 1;
 pub const SET_MASK: i32 = 2;
 
 /// Changes the thread's signal mask, and returns the one before.
-fn change_mask(how: i32, mask: u64) -> u64 {
+pub fn change_mask(how: i32, mask: u64) -> u64 {
     let mut before = 0u64;
     // SAFETY: both masks have the stated size.
     let _ = unsafe { syscall!(SIGPROCMASK, how, &raw const mask, &raw mut before, 8) };
@@ -210,7 +215,7 @@ impl SignalsBlocked {
         Self { restore: change_mask(SET_MASK, u64::MAX) }
     }
 
-    /// For our signal handler, which the kernel enters with every signal blocked.
+    /// For our signal handler, during which every signal is blocked or put off.
     pub fn in_handler() -> &'static Self {
         static BY_KERNEL: SignalsBlocked = SignalsBlocked { restore: 0 };
         &BY_KERNEL
@@ -234,6 +239,7 @@ pub const WITH_INFO: u64 = 4;
 pub const WITH_RESTORER: u64 = 0x0400_0000;
 pub const ON_ALTERNATE_STACK: u64 = 0x0800_0000;
 pub const RESTART: u64 = 0x1000_0000;
+pub const ONCE: u64 = 0x8000_0000;
 
 /// The kernel's `sigaction`, which is not libc's.
 #[repr(C)]

@@ -1,5 +1,5 @@
 //! Signal actions: the program reads back what it set, while the kernel keeps our handler for the
-//! sampling signal, and lets that signal into the program's handlers.
+//! sampling signal, and our stand-in for the program's handlers.
 
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use super::SignalSet;
 use crate::protocol::SIGNAL;
-use crate::sampler::SignalInfo;
+use crate::sampler::{self, SignalInfo};
 use crate::sys::{self, KernelAction, SIGNAL_BIT};
 use crate::{arch, process, session};
 
@@ -44,11 +44,11 @@ impl Wish {
         Action { handler: self.handler.load(Acquire), mask, flags: self.flags.load(Relaxed), restorer: 0 }
     }
 
-    fn set(&self, action: &Action) {
+    fn set(&self, signal: c_int, action: &Action) {
         self.mask.store(action.mask.first, Relaxed);
         self.flags.store(action.flags, Relaxed);
         // A signal on its way to our stand-in still needs the function that it stood for.
-        if core::ptr::eq(self, OURS) || action.wants_stand_in() {
+        if signal == SIGNAL || action.wants_stand_in(signal) {
             self.handler.store(action.handler, Release);
         }
     }
@@ -59,16 +59,22 @@ impl Action {
         Self { handler, mask: SignalSet::of(0), flags: 0, restorer: 0 }
     }
 
-    fn wants_stand_in(&self) -> bool {
-        self.handler > IGNORE
-            && self.handler != stand_in()
-            && u64::from(self.flags) & sys::ON_ALTERNATE_STACK != 0
+    /// Whether its signal can be sent again later. A fault cannot, nor one that resets the action.
+    fn can_be_put_off(&self, signal: c_int) -> bool {
+        const FAULTS: [c_int; 6] = [4, 5, 7, 8, 11, 31];
+        self.handler > IGNORE && u64::from(self.flags) & sys::ONCE == 0 && !FAULTS.contains(&signal)
+    }
+
+    fn wants_stand_in(&self, signal: c_int) -> bool {
+        let wants_alternate_stack =
+            self.handler > IGNORE && u64::from(self.flags) & sys::ON_ALTERNATE_STACK != 0;
+        self.handler != stand_in() && (wants_alternate_stack || self.can_be_put_off(signal))
     }
 
     /// What to give the kernel in its place.
-    fn adapted(mut self) -> Self {
+    fn adapted(mut self, signal: c_int) -> Self {
         self.mask.first &= !SIGNAL_BIT;
-        if self.wants_stand_in() {
+        if self.wants_stand_in(signal) {
             self.handler = stand_in();
             self.flags |= WITH_INFO;
             // Until the stand-in has left our stack, a sample would find it in use.
@@ -98,18 +104,22 @@ fn wish_for(signal: c_int) -> Option<&'static Wish> {
     WISHES.get(signal as usize).filter(|_| session::get().is_some() && process::owns_its_memory())
 }
 
+// `sigset` is left out, because libraries have variables of that name, which ours would hide.
 wrappers! {
     fn sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
         let Some(wish) = wish_for(signal) else { return real::sigaction(signal, new, old) };
         let (before, new) = (wish.get(), new.as_ref().copied());
-        new.inspect(|new| wish.set(new));
-        if signal == SIGNAL {
+                if signal == SIGNAL {
+            new.inspect(|new| wish.set(signal, new));
             if !old.is_null() {
                 old.write(before);
             }
             return 0;
         }
-        let result = real::sigaction(signal, new.map(Action::adapted).as_ref().map_or(core::ptr::null(), |new| new), old);
+        let result = match new {
+            Some(new) => install(signal, wish, &new, old),
+            None => real::sigaction(signal, core::ptr::null(), old),
+        };
         if let Some(old) = old.as_mut().filter(|_| result == 0) {
             old.restore(&before);
         }
@@ -133,28 +143,52 @@ wrappers! {
         set_handler(number, handler, || real::bsd_signal(number, handler))
     }
 
-    fn sigset(number: c_int, handler: usize) -> usize {
-        const HOLD: usize = 2;
-        if number == SIGNAL && handler == HOLD {
-            return OURS.get().handler;
-        }
-        set_handler(number, handler, || real::sigset(number, handler))
-    }
-
     fn sigignore(number: c_int) -> c_int {
         set_handler(number, IGNORE, || real::sigignore(number) as usize).cast_signed().min(0) as c_int
     }
+}
+
+/// Gives the kernel the program's action, adapted.
+///
+/// # Safety
+/// As for `sigaction`.
+unsafe fn install(signal: c_int, wish: &Wish, action: &Action, old: *mut Action) -> c_int {
+    let can_be_put_off = action.can_be_put_off(signal);
+    if !can_be_put_off {
+        sampler::admit(signal, false);
+    }
+    wish.set(signal, action);
+    // SAFETY: the caller vouches for the action and for `old`.
+    let result = unsafe { real::sigaction(signal, &action.adapted(signal), old) };
+    if result == 0 && can_be_put_off {
+        sampler::admit(signal, true);
+    }
+    result
 }
 
 /// Returns the handler before, as `real` does.
 fn set_handler(signal: c_int, handler: usize, real: impl FnOnce() -> usize) -> usize {
     let Some(wish) = wish_for(signal) else { return real() };
     let before = wish.handler.load(Acquire);
-    wish.set(&Action::plain(handler));
-    match (signal != SIGNAL).then(real) {
-        Some(handler) if handler != stand_in() => handler,
-        _ => before,
+    if signal == SIGNAL {
+        wish.set(signal, &Action::plain(handler));
+        return before;
     }
+    sampler::admit(signal, false);
+    let replaced = real();
+    // Each function has its own flags and mask, so the action is read back and then adapted.
+    let mut action = Action::plain(DEFAULT);
+    // SAFETY: both actions are valid.
+    unsafe {
+        if replaced != usize::MAX && real::sigaction(signal, core::ptr::null(), &raw mut action) == 0 {
+            if action.wants_stand_in(signal) {
+                install(signal, wish, &action, core::ptr::null_mut());
+            } else {
+                wish.set(signal, &action);
+            }
+        }
+    }
+    if replaced == stand_in() { before } else { replaced }
 }
 
 /// Notes the action that the program started with for the sampling signal.

@@ -6,7 +6,7 @@
 
 use core::ffi::c_int;
 
-use super::{actions, fail};
+use super::fail;
 use crate::sys::{Errno, SignalStack, SignalsBlocked};
 use crate::thread::{self, Thread};
 use crate::{arch, process};
@@ -47,22 +47,8 @@ fn install(thread: &Thread, new: SignalStack, in_use: bool) -> Result<(), Errno>
     Ok(())
 }
 
-/// The program's handler, and how far its frame has moved.
-#[repr(C)]
-pub struct Placement(usize, usize);
-
-/// Called by `arch::enter_program_handler`. `frame` is where the kernel's frame starts, or 0.
-pub extern "C" fn place_handler(
-    signal: c_int,
-    _info: usize,
-    context: *const arch::Context,
-    frame: usize,
-) -> Placement {
-    let distance = thread::current().and_then(|thread| move_frame(thread, context, frame));
-    Placement(actions::program_handler(signal), distance.unwrap_or(0))
-}
-
-fn move_frame(thread: &Thread, context: *const arch::Context, frame: usize) -> Option<usize> {
+/// Returns how far it moved the frame that starts at `frame`, if that was on our stack.
+pub fn move_frame(thread: &Thread, context: *const arch::Context, frame: usize) -> Option<usize> {
     /// What the saved vector registers need.
     const ALIGNMENT: usize = 64;
     let (ours, theirs) = (thread.signal_stack(), thread.stacks.alternate.get());

@@ -76,11 +76,8 @@ unsafe extern "C" fn execv_with_trailing_environment(path: *const c_char, argume
 
 /// `launch`, for a program that takes this one's place.
 unsafe fn replace(target: Target, variables: Strings, real: impl FnOnce(Strings) -> c_int) -> c_int {
-    process::prepare_to_end();
     // SAFETY: the caller's promises are the same.
-    let failure = unsafe { launch(target, variables, real) };
-    process::carry_on();
-    failure
+    process::replacing(|| unsafe { launch(target, variables, real) })
 }
 
 /// Calls `real` with the environment that the next program should have.

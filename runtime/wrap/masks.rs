@@ -15,6 +15,18 @@ wrappers! {
         change_mask(how, set, old, |set| real::pthread_sigmask(how, set, old))
     }
 
+    fn sigblock(mask: c_int) -> c_int {
+        real::sigblock(mask & !(SIGNAL_BIT as c_int))
+    }
+
+    fn sigsetmask(mask: c_int) -> c_int {
+        real::sigsetmask(mask & !(SIGNAL_BIT as c_int))
+    }
+
+    fn sighold(signal: c_int) -> c_int {
+        if signal == crate::protocol::SIGNAL { 0 } else { real::sighold(signal) }
+    }
+
     fn sigwait(set: *const SignalSet, signal: usize) -> c_int {
         without_ours(set, |set| real::sigwait(set, signal))
     }

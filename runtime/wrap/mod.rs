@@ -61,6 +61,7 @@ mod exec;
 mod loader;
 mod masks;
 pub mod profiling;
+pub mod stand_in;
 pub mod threads;
 
 #[cfg(not(static_link))]

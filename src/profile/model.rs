@@ -224,8 +224,8 @@ pub enum State {
     Running,
     /// Blocked, or ready but without a CPU. Only the wall clock has these.
     Waiting,
-    /// In a counting hook, called by the stack's innermost function. It is part of no function's
-    /// time, nor of the total.
+    /// In a counting hook that the stack's innermost function called, or copying a large stack. It
+    /// is part of no function's time, nor of the total.
     Overhead,
 }
 

@@ -128,6 +128,8 @@ fn a_program_that_was_overwritten_gets_no_wrong_names() {
     let scratch = with_work();
     scratch.arcprof(&["record", "sh", "-c", "./work 200; sleep 0.1; echo >work"]).ok();
     let report = scratch.report(&[]);
+    // Emptied while its samples still wait to be unwound, it must not bring the recorder down.
+    scratch.sh(r#"gcc -O2 -g -pg work.c -o work && "$ARCPROF" record sh -c 'for i in 1 2 3; do cp work copy; ./copy 30; : >copy; done'"#).ok();
     assert!(findings(&report).contains(&"module-unreadable"));
     assert!(function(&report, "[work]")["self_seconds"].as_f64().unwrap() > 0.1);
 }

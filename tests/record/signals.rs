@@ -96,3 +96,14 @@ fn the_program_runs_on_unharmed_when_the_recorder_is_killed() {
     wait_until(|| scratch.path("done").exists());
     assert_eq!(log(&scratch), "");
 }
+
+#[test]
+fn what_the_program_sends_to_its_own_group_is_neither_doubled_nor_taken_as_a_stop() {
+    let scratch = with_work();
+    let script =
+        "touch ready; trap 'echo got >>count' USR1; trap '' TERM 34; kill -TERM 0; kill -34 0; kill -USR1 0
+        sleep 0.2; trap - TERM; sleep 0.6; ./work 1";
+    let recorder = start(&scratch, script);
+    finish(&scratch, recorder, 0);
+    assert_eq!(scratch.read("count"), b"got\n");
+}

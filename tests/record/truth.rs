@@ -30,6 +30,7 @@ cases! {
     blocked_signals
     control_call_tree
     coroutines
+    costly_samples
     crash_after_dlopen
     cut_stack
     daemon
@@ -45,6 +46,7 @@ cases! {
     fork_exec
     fortran
     full_stack
+    guard_within_stack
     instrument_functions
     kernel_time
     libc_time
@@ -54,10 +56,12 @@ cases! {
     nested_fentry
     no_pg_no_frame_pointer
     o2_clones
+    old_mask_calls
     openmp
     own_alternate_stack
     own_preload
     own_sigprof
+    own_timer_with_threads
     pg_at_compile_time_only
     rate_kernel_time
     rate_locked_to_tick
@@ -81,6 +85,7 @@ cases! {
     threads_hammer
     undisturbed_calls
     vector_arguments
+    wall_at_exit
     wall_hidden
     wall_threads
     wall_waits

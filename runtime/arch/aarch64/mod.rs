@@ -44,6 +44,7 @@ pub mod number {
     pub const MPROTECT: usize = 226;
     pub const MUNLOCK: usize = 229;
     pub const MADVISE: usize = 233;
+    pub const TGSIGQUEUEINFO: usize = 240;
     pub const PERF_EVENT_OPEN: usize = 241;
 }
 

@@ -13,7 +13,10 @@ const INFO_BYTES: usize = 128;
 /// A `ucontext_t`.
 #[repr(C)]
 pub struct Context {
-    _flags_link_stack_and_mask: [u64; 22],
+    _flags_link_and_stack: [u64; 5],
+    /// The signal mask to go back to.
+    pub mask: u64,
+    _rest_of_mask: [u64; 16],
     _fault_address: u64,
     general: [u64; 31],
     sp: u64,
@@ -52,8 +55,8 @@ pub unsafe extern "C" fn return_from_signal() {
 
 static SAMPLING_SIGNAL: u64 = SIGNAL_BIT;
 
-/// Stands in for a handler of the program that wants an alternate stack. Once `place_handler` has
-/// moved the frame, this follows it, lets samples in again, and jumps to the handler.
+/// Stands in for a handler of the program. If `stand_in::prepare` moves the frame, this follows it.
+/// Then it lets samples in again, and jumps to the handler.
 #[unsafe(naked)]
 pub unsafe extern "C" fn enter_program_handler(signal: i32, info: usize, context: usize) {
     naked_asm!(
@@ -75,7 +78,7 @@ pub unsafe extern "C" fn enter_program_handler(signal: i32, info: usize, context
         "br x16",
         ".cfi_endproc",
         info_bytes = const INFO_BYTES,
-        place = sym crate::wrap::alternate_stack::place_handler,
+        place = sym crate::wrap::stand_in::prepare,
         unblock = const UNBLOCK,
         mask = sym SAMPLING_SIGNAL,
         sigprocmask = const number::SIGPROCMASK,

@@ -42,6 +42,7 @@ pub mod number {
     pub const TGKILL: usize = 234;
     pub const OPENAT: usize = 257;
     pub const FSTATAT: usize = 262;
+    pub const TGSIGQUEUEINFO: usize = 297;
     pub const PERF_EVENT_OPEN: usize = 298;
 }
 

@@ -13,6 +13,9 @@ pub struct Context {
     _flags_link_and_stack: [u64; 5],
     general: [u64; 23],
     vector_state: usize,
+    _reserved: [u64; 8],
+    /// The signal mask to go back to.
+    pub mask: u64,
 }
 
 impl Context {
@@ -36,8 +39,8 @@ pub unsafe extern "C" fn return_from_signal() {
 
 static SAMPLING_SIGNAL: u64 = SIGNAL_BIT;
 
-/// Stands in for a handler of the program that wants an alternate stack. Once `place_handler` has
-/// moved the frame, this follows it, lets samples in again, and jumps to the handler.
+/// Stands in for a handler of the program. If `stand_in::prepare` moves the frame, this follows it.
+/// Then it lets samples in again, and jumps to the handler.
 #[unsafe(naked)]
 pub unsafe extern "C" fn enter_program_handler(signal: i32, info: usize, context: usize) {
     naked_asm!(
@@ -55,7 +58,7 @@ pub unsafe extern "C" fn enter_program_handler(signal: i32, info: usize, context
         "xor eax, eax",
         "jmp r8",
         ".cfi_endproc",
-        place = sym crate::wrap::alternate_stack::place_handler,
+        place = sym crate::wrap::stand_in::prepare,
         unblock = const UNBLOCK,
         mask = sym SAMPLING_SIGNAL,
         sigprocmask = const number::SIGPROCMASK,

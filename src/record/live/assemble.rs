@@ -97,7 +97,7 @@ fn add_samples(
         let named = stacks[seen.node.0 as usize];
         let Some(stack) = named.stack else { continue };
         let state = match source {
-            _ if named.in_hook => State::Overhead,
+            _ if named.in_hook || seen.is_overhead => State::Overhead,
             Source::Tick | Source::Perf => State::Running,
             Source::Blocked | Source::Queued => State::Waiting,
         };

@@ -35,8 +35,13 @@ impl Launcher {
     pub fn new() -> Self {
         // Orphans then become our children, so that we can wait for daemons.
         let _ = set_child_subreaper(Some(getpid()));
-        // With SIGXFSZ blocked, a write past `ulimit -f` is an error that we can report.
-        Self { signals: Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &[SIGCHLD, SIGXFSZ]].concat()) }
+        // With SIGXFSZ blocked, a write past `ulimit -f` is an error that we can report. The others
+        // would kill us when the program sends them to its process group.
+        let ignored = [SIGCHLD, SIGXFSZ, libc::SIGPROF, libc::SIGVTALRM, libc::SIGIO, libc::SIGPWR];
+        let real_time: Vec<_> = (libc::SIGRTMIN()..=libc::SIGRTMAX()).collect();
+        Self {
+            signals: Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &ignored, &real_time].concat()),
+        }
     }
 
     pub fn start(&self, mut command: Command) -> Result<Family, Failure> {
@@ -184,7 +189,11 @@ impl Family {
     /// Relays a signal that is meant for the program, and returns one that asks us to stop.
     fn interpret(&self, received: Received) -> Option<Interruption> {
         let Received { number, sender, was_ignored } = received;
-        if RELAYED_SIGNALS.contains(&number) && sender != Some(self.program_pid() as u32) {
+        // It was for their own process group, so the program has it already, and means no harm to us.
+        if sender.is_some_and(is_descendant) {
+            return None;
+        }
+        if RELAYED_SIGNALS.contains(&number) {
             self.relay(number);
         }
         // `nohup` and a shell's background jobs have these ignored.
@@ -226,4 +235,14 @@ impl Family {
 fn children() -> Vec<u32> {
     let listing = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
     listing.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+fn is_descendant(pid: u32) -> bool {
+    let parent = |pid: &u32| {
+        let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+        String::from_utf8_lossy(&status)
+            .lines()
+            .find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+    };
+    std::iter::successors(parent(&pid), parent).any(|ancestor| ancestor == std::process::id())
 }

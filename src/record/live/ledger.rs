@@ -62,6 +62,8 @@ impl StackTree {
 pub struct SeenStack {
     pub node: Node,
     pub cut: bool,
+    /// Whether the time went on copying this stack.
+    pub is_overhead: bool,
 }
 
 /// How time was observed.
@@ -136,7 +138,7 @@ pub struct ThreadLedger {
 impl ThreadLedger {
     pub fn observe(&mut self, stack: SeenStack, source: Source, seconds: f64) {
         let amount = self.stacks.entry((stack, source)).or_default();
-        amount.count += f64::from(source != Source::Queued);
+        amount.count += f64::from(source != Source::Queued && !stack.is_overhead);
         amount.seconds += seconds;
         self.observed[source] += seconds;
     }

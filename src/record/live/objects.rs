@@ -77,6 +77,8 @@ pub fn version(file: &Metadata) -> (u64, u64) {
 
 impl Objects {
     pub fn new() -> Self {
+        // `Code::was_overwritten` keeps what is then read out of the profile.
+        crate::sys::recording::read_shrunk_files_as_zeros();
         // Symbols and DWARF are read while the program runs, so that little is left for its end.
         let (preloader, queue) = mpsc::channel::<Arc<Image>>();
         let _ =

@@ -16,7 +16,11 @@ const GREATEST_FACTOR: f64 = 16.0;
 /// What a tick was spent on.
 #[derive(Clone, Copy)]
 pub enum Spent {
-    In(SeenStack),
+    In {
+        stack: SeenStack,
+        /// The share that the sampler itself took.
+        copying: f64,
+    },
     Paused,
     Unknown,
 }
@@ -51,7 +55,12 @@ impl Window {
 impl Spent {
     pub fn book(self, source: Source, seconds: f64, ledger: &mut ThreadLedger) {
         match self {
-            Self::In(stack) => ledger.observe(stack, source, seconds),
+            Self::In { stack, copying } => {
+                ledger.observe(stack, source, seconds * (1.0 - copying));
+                if copying > 0.0 {
+                    ledger.observe(SeenStack { is_overhead: true, ..stack }, source, seconds * copying);
+                }
+            }
             Self::Paused => ledger.observe_gap(source, seconds, true),
             Self::Unknown => ledger.observe_gap(source, seconds, false),
         }

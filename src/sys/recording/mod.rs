@@ -1,6 +1,7 @@
 //! What the recorder needs of Linux and has no safe wrapper for.
 
 mod control;
+mod shrunk_files;
 mod signals;
 
 use std::io;
@@ -8,6 +9,7 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 
 pub use control::Control;
+pub use shrunk_files::read_shrunk_files_as_zeros;
 pub use signals::{Received, Signals};
 
 use crate::record::protocol;

@@ -150,7 +150,7 @@ pub fn search_for_caller(
     let size = FrameSize::of(body);
     let frames = (registers.sp.checked_add(size.locals)?..u64::MAX - 16).step_by(8).take(FARTHEST_WORDS);
     // A direct call to our function settles it. Failing that, the nearest that could be one will do.
-    let mut possible = None;
+    let (mut direct, mut possible, mut outermost) = (None, None, 0);
     for (distance, frame) in frames.enumerate() {
         let is_past_locals = size.is_fixed && distance < NEAR_WORDS;
         if size.is_fixed && !is_past_locals && possible.is_some() {
@@ -159,12 +159,19 @@ pub fn search_for_caller(
         let Some((fp, pc)) = memory.word(frame).zip(memory.word(frame + 8)) else { break };
         let Ok(after_call) = code.check_return(pc) else { continue };
         let (caller, target) = (Registers { pc, sp: frame + 16, fp, lr: 0 }, direct_target(code, after_call));
-        if target == Some(entry) && (is_past_locals || can_be_live(code, memory, caller, after_call)) {
+        if target == Some(entry) && is_past_locals {
             return Some(caller);
+        }
+        if target == Some(entry) && can_be_live(code, memory, caller, after_call) {
+            // The nearest stays our choice if this is an outer call of ours, on its chain.
+            let inner = std::mem::replace(&mut outermost, frame);
+            if direct.is_none() || !is_within(code, return_into(memory, inner, frame)?, entry) {
+                direct = Some(caller);
+            }
         }
         // Among locals lie the remains of calls that our function has made. Past them, a call to
         // some other function is one that ended in a jump to ours.
-        let is_ours = || code.function(after_call.before()).is_some_and(|(start, _)| start == entry);
+        let is_ours = || is_within(code, pc, entry);
         if possible.is_none()
             && (is_past_locals
                 || target.is_none() && !is_ours() && can_be_live(code, memory, caller, after_call))
@@ -172,7 +179,24 @@ pub fn search_for_caller(
             possible = Some(caller);
         }
     }
-    possible
+    direct.or(possible)
+}
+
+fn is_within(code: CodeView, return_address: u64, entry: Place) -> bool {
+    let function = code.place(return_address.wrapping_sub(1)).and_then(|place| code.function(place));
+    function.is_some_and(|(start, _)| start == entry)
+}
+
+/// Follows frame pointers from `inner` to `outer`, and gives the return address into the function
+/// that owns `outer`. `None` if they do not meet: one of the two is then a leftover, and a cut
+/// stack is better than a wrong one.
+fn return_into(memory: &mut impl StackMemory, mut inner: u64, outer: u64) -> Option<u64> {
+    loop {
+        match memory.word(inner).filter(|&next| next > inner && next <= outer)? {
+            next if next == outer => return memory.word(inner + 8),
+            next => inner = next,
+        }
+    }
 }
 
 /// False if the caller keeps a frame pointer, and the one saved for it leads to no frame.

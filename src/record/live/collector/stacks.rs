@@ -61,6 +61,6 @@ impl<'a> StackTaker<'a> {
             end = self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
         }
         let is_whole = end == End::Root || is_foreign && end != End::Lost;
-        Some(SeenStack { node: self.tree.insert(&self.unwinder.places)?, cut: !is_whole })
+        Some(SeenStack { node: self.tree.insert(&self.unwinder.places)?, cut: !is_whole, is_overhead: false })
     }
 }

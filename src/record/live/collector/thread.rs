@@ -107,7 +107,7 @@ impl LiveThread {
         };
         match kind {
             kind::SAMPLE => {
-                let Sample { source, weight_ns, cpu_ns, epoch, foreign_stack, pc, sp, fp, lr } =
+                let Sample { source, weight_ns, cost_ns, cpu_ns, epoch, foreign_stack, pc, sp, fp, lr } =
                     take(&mut body)?;
                 let (source, weight) = weigh(source, weight_ns)?;
                 let capture = Capture {
@@ -118,7 +118,9 @@ impl LiveThread {
                     tid: self.tid(),
                 };
                 let stack = taker.take(capture, &mut process.space, process.is_gone)?;
-                self.book(Spent::In(stack), source, weight, cpu_ns);
+                // The thread always gets on a little between samples.
+                let copying = (cost_ns as f64 / weight_ns.max(1) as f64).min(0.95);
+                self.book(Spent::In { stack, copying }, source, weight, cpu_ns);
                 (self.last_stack, self.name_when_blocked) = (Some(stack), None);
             }
             kind::GAP => {
@@ -155,7 +157,7 @@ impl LiveThread {
     ) -> Result<(), HiddenThread> {
         /// A wait this long is worth reading the name for: it may be all that the thread ever does.
         const NAMING_INTERVAL_NS: u64 = 1 << 26;
-        if slot.ended_ns.load(Acquire) != 0 {
+        if slot.flags.load(Acquire) & flag::REPLACED != 0 {
             return Ok(());
         }
         let (tid, top) = (self.tid(), slot.stack_top.load(Relaxed));

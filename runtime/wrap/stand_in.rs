@@ -1,0 +1,49 @@
+//! What happens between the kernel delivering a signal and the program's handler running.
+//!
+//! Our sampling handler must not block the program's signals: the kernel would hand one that is
+//! pending to another thread, and so interrupt that thread's wait. With `setitimer` this would happen
+//! every time, since both signals come from the same tick. So such a signal is let in on top of our
+//! handler, and then put off until that has returned.
+
+use core::ffi::c_int;
+
+use super::{actions, alternate_stack};
+use crate::thread::{self, Thread};
+use crate::{arch, sys};
+
+/// The function to run, and how far its frame has moved.
+#[repr(C)]
+pub struct Placement(usize, usize);
+
+/// Called by `arch::enter_program_handler`. `frame` is where the kernel's frame starts, or 0.
+pub extern "C" fn prepare(
+    signal: c_int,
+    info: usize,
+    context: *mut arch::Context,
+    frame: usize,
+) -> Placement {
+    let Some(thread) = thread::current() else { return Placement(actions::program_handler(signal), 0) };
+    // SAFETY: a frame on our stack is the kernel's, and holds the context.
+    if thread.signal_stack().holds(frame) && put_off(thread, signal, info, unsafe { &mut *context }) {
+        return Placement(do_nothing as *const () as usize, 0);
+    }
+    let distance = alternate_stack::move_frame(thread, context, frame);
+    Placement(actions::program_handler(signal), distance.unwrap_or(0))
+}
+
+extern "C" fn do_nothing() {}
+
+/// If the signal has interrupted our handler, blocks it there and sends it to this thread again.
+fn put_off(thread: &Thread, signal: c_int, info: usize, context: &mut arch::Context) -> bool {
+    /// The C library keeps programs from blocking signal 32, so only our handler's mask has both.
+    const OUR_HANDLER: u64 = sys::SIGNAL_BIT | sys::bit(32);
+    let is_ours = context.mask & OUR_HANDLER == OUR_HANDLER
+        && thread.signal_stack().holds(context.registers().sp as usize);
+    if !is_ours {
+        return false;
+    }
+    context.mask |= sys::bit(signal);
+    sys::change_mask(sys::BLOCK, sys::bit(signal));
+    // SAFETY: `info` is the one that the kernel delivered.
+    unsafe { sys::syscall!(TGSIGQUEUEINFO, sys::pid(), sys::tid(), signal, info) }.is_ok()
+}

@@ -1,0 +1,3 @@
+#include <unistd.h>
+
+__attribute__((destructor)) void linger(void) { usleep(300000); }
