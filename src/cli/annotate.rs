@@ -7,9 +7,11 @@ use clap::Args;
 
 use super::filters::Filters;
 use super::{output, progress};
+use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
 use crate::profile::{FunctionId, Profile, SourceFile};
+use crate::report::findings;
 use crate::report::text::{self, Options, Source};
 use crate::report::view::Subject;
 use crate::symbols::{checksum, read_source};
@@ -41,6 +43,7 @@ pub struct Arguments {
 
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let profile = progress::load(&arguments.operands)?;
+    let notes = diagnose::findings(&profile);
     let unfiltered_seconds = profile.total_seconds();
     let (profile, functions) = arguments.filters.apply(profile, std::slice::from_ref(&arguments.function))?;
     if !has_source(&profile, &functions) {
@@ -57,7 +60,11 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let full_names = arguments.full_names || !output::has_width();
     let options = Options { rows, full_names, ..Options::new(output::width()) };
     let read = |file| find_source(&profile[file], &arguments.source_dir);
-    output::text(&text::annotate(&subject, &functions, read, options))?;
+    let mut page = text::annotate(&subject, &functions, read, options);
+    if !notes.is_empty() {
+        page += &format!("\n{}", findings::render(&notes, output::width()));
+    }
+    output::text(&page)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, ValueHint};
 
+use super::overwrite::{self, Writing};
 use super::{output, progress};
 use crate::analysis::compare::Comparison;
 use crate::error::{Error, Result};
@@ -53,7 +54,8 @@ enum Format {
 
 impl Format {
     fn of_file(path: &Path) -> Option<Self> {
-        Self::from_str(path.extension()?.to_str()?, true).ok()
+        let extension = path.extension()?.to_str()?;
+        Self::from_str(extension, true).ok().or(extension.eq_ignore_ascii_case("htm").then_some(Self::Html))
     }
 }
 
@@ -67,7 +69,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let file = arguments.output.as_deref().filter(|&path| path != "-");
     let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
-    let pending = file.map(create).transpose()?;
+    let pending = file
+        .map(|file| overwrite::create(file, Writing::Report, &[&arguments.base, &arguments.new]))
+        .transpose()?;
     let (base, new) = (load(&arguments.base)?, load(&arguments.new)?);
     let labels = [&arguments.base, &arguments.new].map(|path| path.to_string_lossy());
     let labels = [&*labels[0], &*labels[1]];
@@ -92,15 +96,6 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Some(failure) => Err(Error::in_file(&arguments.new, failure)),
         None => Ok(ExitCode::SUCCESS),
     }
-}
-
-fn create(path: &Path) -> Result<Pending> {
-    if matches!(Kind::of_file(path), Some(Kind::Executable | Kind::Gmon | Kind::Native)) {
-        let message =
-            "it is a profile or an executable, which the comparison would replace; give -o another name";
-        return Err(Error::in_file(path, message));
-    }
-    Pending::create(path)
 }
 
 fn deliver(bytes: &[u8], pending: Option<Pending>) -> Result<()> {

@@ -8,9 +8,9 @@ use clap::{Args, ValueEnum, ValueHint};
 
 use super::{output, progress};
 use crate::analysis::diagnose;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::input;
-use crate::profile::Note;
+use crate::profile::{Note, Origin};
 use crate::report::{findings, names};
 use crate::symbols::Image;
 
@@ -39,16 +39,21 @@ enum Format {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let image = Image::open(&arguments.executable)?;
+    if image.is_relocatable() {
+        let message = "it is an object file; link it, and name the program";
+        return Err(Error::in_file(&arguments.executable, message));
+    }
     let absent = arguments.profile.as_ref().filter(|path| input::is_absent_gmon(path));
-    let notes = match (&arguments.profile, absent) {
-        (None, _) => diagnose::before_run(&image),
-        (_, Some(path)) => vec![diagnose::no_gmon(path, &image)],
+    let (notes, omits_libraries) = match (&arguments.profile, absent) {
+        (None, _) => (diagnose::before_run(&image), false),
+        (_, Some(path)) => (vec![diagnose::no_gmon(path, &image)], false),
         (Some(path), None) => {
-            diagnose::findings(&progress::load(&[arguments.executable.clone(), path.clone()])?)
+            let profile = progress::load(&[arguments.executable.clone(), path.clone()])?;
+            (diagnose::findings(&profile), profile.origin == Origin::Gmon && !image.facts().is_static)
         }
     };
     match arguments.format {
-        Format::Text => output::text(&text(&arguments, &notes))?,
+        Format::Text => output::text(&text(&arguments, &notes, omits_libraries))?,
         Format::Json => {
             let document = serde_json::json!({ "schema": 1, "diagnostics": findings::for_json(&notes) });
             output::bytes(format!("{document:#}\n").as_bytes())?;
@@ -57,12 +62,17 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(if absent.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn text(arguments: &Arguments, notes: &[Note]) -> String {
+fn text(arguments: &Arguments, notes: &[Note], omits_libraries: bool) -> String {
     if !notes.is_empty() {
         return findings::render(notes, output::width());
     }
     let quoted = |path: &PathBuf| names::quoted(&path.to_string_lossy());
     let verdict = match &arguments.profile {
+        Some(profile) if omits_libraries => format!(
+            "No findings in {}, but time in shared libraries, the C library included, is not in a gmon \
+             file. `arcprof record` sees it.",
+            quoted(profile)
+        ),
         Some(profile) => format!("No findings: {} is a sound profile.", quoted(profile)),
         None => format!("No findings: {} is ready to be profiled.", quoted(&arguments.executable)),
     };

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::overwrite::{self, Writing};
 use super::{output, progress};
+use crate::analysis::diagnose;
 use crate::error::{Error, Result};
-use crate::format::atomic::Pending;
-use crate::format::input::Kind;
 use crate::format::native;
 use crate::report::{names, units};
 
@@ -24,11 +24,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let path = &arguments.output;
-    if matches!(Kind::of_file(path), Some(Kind::Executable | Kind::Gmon)) {
-        let message = "it is an executable or a gmon file, which the sum would replace; give -o another name";
-        return Err(Error::in_file(path, message));
-    }
-    let pending = Pending::create(path)?;
+    let pending = overwrite::create(path, Writing::Profile, &arguments.operands)?;
     if pending.is_terminal() {
         return Err(Error::in_file(path, "a profile is not text for a terminal; give -o the name of a file"));
     }
@@ -37,6 +33,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // A file that could not be read back must not replace one that can.
     native::check_header(&bytes).map_err(|cause| Error::in_file(path, format_args!("the sum {cause}")))?;
     pending.commit(&bytes)?;
+    output::faults(&diagnose::stored(&profile));
     output::note(&format!(
         "arcprof: merged {}; next: arcprof report {}\n",
         units::counted(profile.runs.len() as u64, "run"),

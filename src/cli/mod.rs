@@ -9,6 +9,7 @@ mod gprof;
 mod link_flags;
 mod merge;
 mod output;
+mod overwrite;
 mod progress;
 mod record;
 mod report;

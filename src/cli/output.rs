@@ -6,7 +6,9 @@ use std::io::{self, ErrorKind, Write};
 use anstyle::{AnsiColor, Style};
 use terminal_size::{Height, Width, terminal_size_of};
 
+use crate::analysis::diagnose;
 use crate::error::{Error, Result};
+use crate::profile::Note;
 use crate::report::names;
 
 /// The width of text that goes to a file or a pipe.
@@ -47,6 +49,11 @@ pub fn error(message: &dyn Display) {
 
 pub fn warning(message: &dyn Display) {
     labelled("warning", AnsiColor::Yellow, message);
+}
+
+/// For output that has no place for findings: warns of those that make its figures wrong.
+pub fn faults(findings: &[Note]) {
+    diagnose::faults(findings).for_each(|fault| warning(&fault));
 }
 
 fn labelled(label: &str, colour: AnsiColor, message: &dyn Display) {

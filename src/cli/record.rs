@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 
+use super::overwrite::{self, Writing};
 use super::{output, progress};
 use crate::analysis::stats;
 use crate::error::{Error, Result};
@@ -120,7 +121,7 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         std::env::var_os("GMON_OUT_PREFIX").as_deref(),
         &identity,
     )?;
-    let file = create_output(&path)?;
+    let file = create_output(&path, &arguments.command[..1])?;
 
     let mut series =
         Series { arguments, recorder: &mut recorder, runs: Vec::new(), ending: None, interruption: None };
@@ -142,8 +143,8 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
     Ok(ending.or(interruption.map(|interruption| Ending::Signal(interruption.signal))).map_or(0, status_of))
 }
 
-fn create_output(path: &Path) -> Result<Pending> {
-    let file = Pending::create(path)?;
+fn create_output(path: &Path, program: &[OsString]) -> Result<Pending> {
+    let file = overwrite::create(path, Writing::Profile, program)?;
     if file.is_terminal() {
         return Err(Error::in_file(path, "it is a terminal, and a profile is binary; name a file"));
     }

@@ -7,17 +7,17 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 
 use super::filters::Filters;
+use super::overwrite::{self, Writing};
 use super::views::{LayoutFlags, ViewFlags};
 use super::{annotate, output, progress};
 use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::atomic::Pending;
-use crate::format::input::DEFAULT_PROFILE;
+use crate::format::input::DEFAULT_GMON;
 use crate::profile::filter;
 use crate::report::view::{Subject, Views};
 use crate::report::{export, html, json, names, text};
-use crate::sys::host;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -114,6 +114,10 @@ impl Format {
         self == Self::Pprof
     }
 
+    fn shows_findings(self) -> bool {
+        matches!(self, Self::Text | Self::Json | Self::Html)
+    }
+
     fn can_show(self, views: &Views) -> bool {
         match self {
             Self::Text | Self::Json => true,
@@ -131,10 +135,8 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
             "--top-down, --bottom-up, --by and --lines need --format text or json (--lines also takes csv)",
         ));
     }
-    if let Some(file) = file.filter(|file| is_among(file, &arguments.operands)) {
-        return Err(Error::in_file(file, "the report would replace its own input; give -o another name"));
-    }
-    let pending = file.map(Pending::create).transpose()?;
+    let inputs = [&arguments.operands[..], &[DEFAULT_GMON.into()]].concat();
+    let pending = file.map(|file| overwrite::create(file, Writing::Report, &inputs)).transpose()?;
     let to_terminal = pending.as_ref().map_or_else(|| std::io::stdout().is_terminal(), Pending::is_terminal);
     if format.is_binary() && to_terminal {
         return Ok(super::bad_usage("this format is binary and would garble the terminal; add -o FILE"));
@@ -153,14 +155,6 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Whether `file` is one of the inputs, under any name.
-fn is_among(file: &Path, operands: &[PathBuf]) -> bool {
-    let default = operands.is_empty().then_some(Path::new(DEFAULT_PROFILE));
-    let mut inputs = operands.iter().map(PathBuf::as_path).chain(default);
-    let output = host::file_identity(file);
-    output.is_some() && inputs.any(|input| host::file_identity(input) == output)
-}
-
 fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u8>> {
     let profile = progress::load(&arguments.operands)?;
     let findings = diagnose::findings(&profile);
@@ -172,6 +166,13 @@ fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u
     if !views.focus.is_empty() && (format != Format::Text || views.replace_tables()) {
         profile = filter::focus(profile, &views.focus);
         filters.extend(arguments.focus.iter().map(|name| format!("--focus {}", names::quoted(name))));
+    }
+    if !format.shows_findings() {
+        output::faults(&findings);
+    }
+    // Text says so in its header, and JSON by its null intervals.
+    if profile.self_is_estimated && !matches!(format, Format::Text | Format::Json) {
+        output::warning(&"a gmon file has no stacks, so --hide and --focus make self times estimates");
     }
     let summary = Summary::of(&profile);
     let subject = Subject {

@@ -3,6 +3,7 @@
 #[cfg(test)]
 pub mod arbitrary;
 mod builder;
+mod ending;
 pub mod filter;
 mod id;
 pub mod merge;

@@ -9,6 +9,8 @@ pub struct Profile {
     pub clock: Clock,
     /// What `Sample::seconds` counts. Only a gmon file can name anything but "seconds".
     pub unit: String,
+    /// Whether a filter has divided the samples by call counts. A stored profile is never filtered.
+    pub self_is_estimated: bool,
     pub runs: Vec<Run>,
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
@@ -245,6 +247,7 @@ impl Profile {
             origin,
             clock,
             unit: "seconds".to_owned(),
+            self_is_estimated: false,
             runs: Vec::new(),
             processes: Vec::new(),
             threads: Vec::new(),
@@ -272,6 +275,17 @@ impl Profile {
     pub fn total_seconds(&self) -> f64 {
         let counted = self.samples.iter().filter(|sample| sample.state != State::Overhead);
         counted.fold(0.0, |seconds, sample| seconds + sample.seconds)
+    }
+
+    /// By module, the time of the processes that it is the executable of.
+    pub fn seconds_by_executable(&self) -> Vec<f64> {
+        let mut seconds = vec![0.0; self.modules.len()];
+        for sample in &self.samples {
+            if let Some(executable) = self[self[sample.thread].process].executable {
+                seconds[executable.index()] += sample.seconds;
+            }
+        }
+        seconds
     }
 
     pub fn run_of(&self, thread: ThreadId) -> RunId {

@@ -1,4 +1,4 @@
-//! Findings by themselves, as `doctor` and `compare` print them.
+//! Findings, as text and as JSON.
 
 use anstyle::{AnsiColor, Color, Style};
 use serde::Serialize;
@@ -19,17 +19,15 @@ pub fn for_json(notes: &[Note]) -> Vec<Finding<'_>> {
     notes.iter().map(|Note { code, message }| Finding { code, message }).collect()
 }
 
-/// Styled text under a heading; empty if there are no findings.
+/// The heading and the findings, each paragraph with its style and indent; nothing if there are none.
+pub fn paragraphs(notes: &[Note]) -> impl Iterator<Item = (&str, Style, usize)> {
+    let heading = (!notes.is_empty()).then_some(("Findings", Style::new().bold(), 0));
+    let findings = notes.iter().flat_map(|note| [(&*note.code, CODE, 2), (&*note.message, Style::new(), 4)]);
+    heading.into_iter().chain(findings)
+}
+
 pub fn render(notes: &[Note], width: usize) -> String {
-    let mut text = String::new();
-    if !notes.is_empty() {
-        text += &wrapped("Findings", Style::new().bold(), 0, width);
-    }
-    for note in notes {
-        text += &wrapped(&note.code, CODE, 2, width);
-        text += &wrapped(&note.message, Style::new(), 4, width);
-    }
-    text
+    paragraphs(notes).map(|(text, style, indent)| wrapped(text, style, indent, width)).collect()
 }
 
 /// Any text as safe, styled lines of a length that is easy to read.

@@ -3,11 +3,9 @@
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{Object, ObjectKind, ObjectSymbol, elf};
 
-use super::clones;
 use super::image::Image;
+use super::{clones, hooks};
 
-const HOOKS: [&[u8]; 6] =
-    [b"mcount", b"_mcount", b"__mcount", b"__fentry__", b"__gnu_mcount_nc", b"__cyg_profile_func_enter"];
 const PROFILING_STARTS: [&[u8]; 3] = [b"__monstartup", b"monstartup", b"_monstartup"];
 const THREAD_STARTS: [&[u8]; 5] = [
     b"pthread_create",
@@ -61,7 +59,7 @@ impl Facts {
     }
 
     fn note(&mut self, symbol: &[u8]) {
-        self.calls_hook |= HOOKS.contains(&symbol);
+        self.calls_hook |= hooks::ON_ENTRY.iter().any(|hook| hook.as_bytes() == symbol);
         self.linked_with_pg |= PROFILING_STARTS.contains(&symbol);
         self.uses_threads |= THREAD_STARTS.iter().any(|start| symbol.starts_with(start));
     }
@@ -84,6 +82,11 @@ fn loading<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> (bool, bool) {
 }
 
 impl Image {
+    /// Whether it is an object file, which has yet to be linked.
+    pub fn is_relocatable(&self) -> bool {
+        self.object().is_some_and(|object| object.kind() == ObjectKind::Relocatable)
+    }
+
     /// Whether C's `long` is narrower than an address, as in 64-bit Windows outside Cygwin.
     pub fn has_narrow_long(&self) -> bool {
         let is_cygwin = |import: &object::Import<'_>| {

@@ -8,6 +8,7 @@ mod dwarf;
 mod facts;
 mod frames;
 mod functions;
+pub mod hooks;
 mod image;
 mod instructions;
 mod plt;

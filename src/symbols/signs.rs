@@ -37,6 +37,25 @@ impl Image {
             || self.symbols().iter().any(|symbol| names.iter().any(|name| name.as_bytes() == symbol.name))
     }
 
+    /// Whether it starts through a C library like glibc, as a bare-metal image does not.
+    pub fn is_hosted(&self) -> bool {
+        self.refers_to(&["__libc_start_main"])
+    }
+
+    /// Whether it was linked with the flags of `arcprof link-flags`.
+    pub fn holds_runtime(&self) -> bool {
+        self.has_symbol_with(b"arcprof_runtime")
+    }
+
+    /// Whether it has Rust's start-up code, `std::rt`.
+    pub fn is_rust(&self) -> bool {
+        self.has_symbol_with(b"3std2rt")
+    }
+
+    fn has_symbol_with(&self, part: &[u8]) -> bool {
+        self.symbols().iter().any(|symbol| symbol.name.windows(part.len()).any(|window| window == part))
+    }
+
     fn code_of(&self, function: usize) -> &[u8] {
         let addresses = &self.functions()[function].addresses;
         let code = self.code_from(addresses.start);

@@ -51,7 +51,7 @@ fn an_output_file_chooses_the_format_and_never_replaces_the_input() {
     assert_eq!(written(&["-o", "not.json", "--format", "text"]), text(&scratch, &[]));
 
     let (profile, report) = (scratch.read("profile.arcprof"), scratch.read("report.log"));
-    scratch.arcprof(&["report", "-o", "./profile.arcprof"]).exits(1).says("its own input");
+    scratch.arcprof(&["report", "-o", "./profile.arcprof"]).exits(1).says("would replace");
     scratch.arcprof(&["report", "-o", "report.log", "--focus", "absent"]).exits(1);
     assert_eq!((scratch.read("profile.arcprof"), scratch.read("report.log")), (profile, report));
 }

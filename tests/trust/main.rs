@@ -11,6 +11,7 @@ mod findings;
 mod fixture;
 mod input;
 mod merge;
+mod safeguards;
 
 use support::Scratch;
 

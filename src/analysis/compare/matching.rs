@@ -94,15 +94,10 @@ fn renamed_executables<'a>(base: &'a Profile, new: &'a Profile) -> BTreeMap<&'a 
 
 /// The names of the executables, by the time of their processes, most first.
 fn executables(profile: &Profile) -> Vec<&str> {
-    let mut seconds: BTreeMap<&str, f64> = profile
-        .modules
-        .iter()
-        .filter(|module| module.is_executable)
-        .map(|module| (module.name(), 0.0))
-        .collect();
-    for sample in &profile.samples {
-        if let Some(executable) = profile[profile[sample.thread].process].executable {
-            *seconds.entry(profile[executable].name()).or_default() += sample.seconds;
+    let mut seconds: BTreeMap<&str, f64> = BTreeMap::new();
+    for (module, time) in profile.modules.iter().zip(profile.seconds_by_executable()) {
+        if module.is_executable || time > 0.0 {
+            *seconds.entry(module.name()).or_default() += time;
         }
     }
     let mut ranked = Vec::from_iter(seconds);

@@ -1,11 +1,12 @@
 //! What changed between two profiles, and whether the change is more than noise.
 
+mod caveats;
 mod change;
 mod matching;
 
 use crate::analysis::stats::{Sums, Trials};
-use crate::profile::{Clock, FunctionId, Note, Origin, Profile};
-use change::{ASSUMED_VARIATION, Mean};
+use crate::profile::{Clock, FunctionId, Note, Profile};
+use change::Mean;
 pub use change::{Change, Verdict};
 use matching::Matching;
 
@@ -154,7 +155,7 @@ impl Comparison {
                 .then_with(|| (&a.name, &a.module).cmp(&(&b.name, &b.module)))
         });
         let sides = [before.side(base_rows), after.side(new_rows)];
-        let caveats = caveats([base, new], &sides);
+        let caveats = caveats::of([base, new], &sides);
         let [base, new] = sides;
         Ok(Self { base, new, total, functions, caveats })
     }
@@ -177,42 +178,6 @@ fn check_comparable(base: &Profile, new: &Profile) -> Result<(), Incomparable> {
     } else {
         Ok(())
     }
-}
-
-fn caveats(profiles: [&Profile; 2], sides: &[Side; 2]) -> Vec<Note> {
-    let which = |flags: [bool; 2]| match flags {
-        [true, true] => Some("Each profile"),
-        [true, false] => Some("The base"),
-        [false, true] => Some("The new profile"),
-        [false, false] => None,
-    };
-    let cure = match profiles[0].origin {
-        Origin::Recording => "Record both sides with `arcprof record --repeat 8`.",
-        Origin::Gmon => "Give `arcprof merge` about 8 gmon files for each side.",
-    };
-    let mut caveats = Vec::new();
-    if let Some(which) = which(sides.each_ref().map(|side| side.trials < 2)) {
-        let message = format!(
-            "{which} holds one run, so the variation from run to run cannot be known. It is taken to be \
-             {:.0}%; on a noisier machine or program a verdict may be chance. {cure}",
-            100.0 * ASSUMED_VARIATION
-        );
-        caveats.push(Note::new("single-run", message));
-    }
-    if let Some(which) = which(sides.each_ref().map(|side| side.samples < super::diagnose::ENOUGH_SAMPLES)) {
-        let message = format!("{which} has too few samples for any but a vast change to show. {cure}");
-        caveats.push(Note::new("few-samples", message));
-    }
-    if let Some(which) =
-        which([0, 1].map(|at| !profiles[at].calls.is_empty() && profiles[1 - at].calls.is_empty()))
-    {
-        let message = format!(
-            "{which} counts calls and the other does not. Counting slows small functions, which shows \
-             here as a change. Build both with -pg, or both without."
-        );
-        caveats.push(Note::new("instrumentation-differs", message));
-    }
-    caveats
 }
 
 #[cfg(test)]

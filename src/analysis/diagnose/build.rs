@@ -17,10 +17,15 @@ pub fn findings(profile: &Profile, times: &Times) -> Vec<Note> {
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
-pub fn not_compiled_with_pg(name: &str) -> Note {
+pub fn not_compiled_with_pg(name: &str, is_rust: bool) -> Note {
+    let (cause, cure) = if is_rust {
+        ("calls no counting hook", "build it with nightly Rust's -Z instrument-mcount")
+    } else {
+        ("was compiled without -pg", "add -pg to the flags of every compile step")
+    };
     let message = format!(
-        "{name} was compiled without -pg, so its calls are not counted. `arcprof record` measures times \
-         and stacks without it; for call counts, add -pg to the flags of every compile step."
+        "{name} {cause}, so its calls are not counted. `arcprof record` measures times and stacks \
+         without it; for call counts, {cure}."
     );
     Note::new("not-compiled-with-pg", message)
 }
@@ -49,12 +54,7 @@ fn is_system(module: &Module) -> bool {
 /// The executable whose processes took most time, or failing any time the last to start: the
 /// program, as opposed to the shell or `make` that ran it.
 fn main_program(profile: &Profile) -> Option<ModuleId> {
-    let mut seconds = vec![0.0; profile.modules.len()];
-    for sample in &profile.samples {
-        if let Some(executable) = profile[profile[sample.thread].process].executable {
-            seconds[executable.index()] += sample.seconds;
-        }
-    }
+    let seconds = profile.seconds_by_executable();
     let executables = profile.processes.iter().rev().filter_map(|process| process.executable);
     heaviest(executables.map(|id| (id, seconds[id.index()]))).map(|(id, _)| id)
 }
@@ -64,8 +64,9 @@ fn main_program(profile: &Profile) -> Option<ModuleId> {
 fn not_instrumented(profile: &Profile, _: &Times) -> Option<Note> {
     let program = &profile[main_program(profile)?];
     let could_rebuild = profile.origin == Origin::Gmon || !(program.stripped || is_system(program));
+    let is_rust = || profile.functions.iter().any(|function| function.name.starts_with("std::rt::"));
     (could_rebuild && profile.calls.is_empty() && !program.instrumented)
-        .then(|| not_compiled_with_pg(program.name()))
+        .then(|| not_compiled_with_pg(program.name(), is_rust()))
 }
 
 fn stripped(profile: &Profile, times: &Times) -> Option<Note> {

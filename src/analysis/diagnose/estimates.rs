@@ -27,7 +27,7 @@ fn averaged(profile: &Profile, summary: &Summary) -> Option<Note> {
         let message = format!(
             "{} takes {share:.0}% of the time and has {} callers. A gmon file holds no stacks, so their \
              totals assume that every call costs the average, and may be far out. `arcprof record` \
-             measures them on the same executable.",
+             measures them.",
             mention(profile, function),
             callers(function)
         );
@@ -47,7 +47,7 @@ fn in_cycle(profile: &Profile, summary: &Summary) -> Option<Note> {
         let message = format!(
             "{} is in a cycle of {} functions that call each other and take at least {share:.0}% of the \
              time. A gmon file holds no stacks, so the total of each cannot be known. `arcprof record` \
-             measures them on the same executable.",
+             measures them.",
             mention(profile, function),
             members.len()
         );

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::{ENOUGH_SAMPLES, Times, build, tail_calls};
-use crate::format::gmon::HOOK_NAMES;
+use super::{ENOUGH_SAMPLES, Times, advise_relinking, build, tail_calls};
 use crate::profile::{Module, Note, Origin, Profile};
-use crate::symbols::Image;
+use crate::symbols::{Image, hooks};
 
 /// A stub is one jump, so where this much time shows in stubs, far more goes to what they call.
 const STUB_PERCENT: f64 = 3.0;
@@ -43,29 +42,34 @@ pub fn before_run(image: &Image) -> Vec<Note> {
     let (facts, name) = (image.facts(), name(image));
     // Stripping a static program removes every sign of how it was built.
     let is_known = !(facts.is_static && image.is_stripped());
+    let writes_gmon = facts.linked_with_pg && !image.holds_runtime();
     let findings = [
-        (is_known && !facts.calls_hook).then(|| build::not_compiled_with_pg(&name)),
+        (is_known && !facts.calls_hook).then(|| build::not_compiled_with_pg(&name, image.is_rust())),
         is_half_built(image).then(|| not_linked_with_pg(&name)),
         image.is_stripped().then(|| build::stripped_program(&name)),
         (image.is_optimised() == Some(false)).then(|| build::unoptimised_build(&name)),
-        (facts.linked_with_pg && facts.uses_threads).then(|| threads_under_glibc(&name)),
-        facts
-            .linked_with_pg
-            .then(|| own_libraries(image))
-            .flatten()
-            .map(|evidence| unseen_libraries(&evidence)),
+        (writes_gmon && facts.uses_threads).then(|| threads_under_glibc(&name)),
+        writes_gmon.then(|| own_libraries(image)).flatten().map(|evidence| unseen_libraries(&evidence)),
     ];
-    findings.into_iter().flatten().collect()
+    findings.into_iter().flatten().map(|note| as_linked(note, image)).collect()
+}
+
+/// The finding, with a cure that works for the way in which the program was linked.
+fn as_linked(mut note: Note, image: &Image) -> Note {
+    if image.facts().is_static && image.is_hosted() && !image.holds_runtime() {
+        advise_relinking(&mut note);
+    }
+    note
 }
 
 /// Compiled with -pg but linked without. A bare-metal image starts its profiler in its own way.
 fn is_half_built(image: &Image) -> bool {
     let facts = image.facts();
-    facts.is_executable && !facts.linked_with_pg && is_hosted(image) && image.refers_to(&HOOK_NAMES)
-}
-
-fn is_hosted(image: &Image) -> bool {
-    image.refers_to(&["__libc_start_main"])
+    facts.is_executable
+        && !facts.linked_with_pg
+        && image.is_hosted()
+        && image.refers_to(&hooks::IN_C_LIBRARY)
+        && !image.holds_runtime()
 }
 
 fn not_linked_with_pg(name: &str) -> Note {
@@ -121,15 +125,25 @@ fn library_evidence(profile: &Profile, image: &Image) -> Option<String> {
 
 /// For a gmon file that should be at `path` and is not: why a run may have left none, and what to do.
 pub fn no_gmon(path: &Path, image: &Image) -> Note {
-    Note::new("no-gmon", format!("{}: there is no such file. {}", path.display(), why_no_gmon(image)))
+    let message = format!("{}: there is no such file. {}", path.display(), why_no_gmon(image));
+    as_linked(Note::new("no-gmon", message), image)
 }
 
 fn why_no_gmon(image: &Image) -> String {
     let (facts, name) = (image.facts(), name(image));
+    if image.holds_runtime() {
+        return format!(
+            "{name} was linked with arcprof's runtime, which takes the place of the C library's profiler \
+             and writes no gmon.out. Run it with `arcprof record`."
+        );
+    }
+    if image.is_rust() && !facts.calls_hook {
+        return format!("{name} is a Rust program, which writes no gmon.out. Run it with `arcprof record`.");
+    }
     if is_half_built(image) {
         return not_linked_with_pg(&name).message;
     }
-    if is_hosted(image) && !facts.linked_with_pg && !(facts.is_static && image.is_stripped()) {
+    if image.is_hosted() && !facts.linked_with_pg && !(facts.is_static && image.is_stripped()) {
         return format!(
             "{name} was not built with -pg, so it writes no gmon.out. Add -pg to every compile and link \
              step, or use `arcprof record`, which measures times without it."
@@ -148,7 +162,12 @@ pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
     let is_this_build = |module: &Module| module.build_id == image.build_id();
     // A program that took no sample and made no counted call may have no module to compare with.
     let can_tell = !image.build_id().is_empty() && profile.modules.iter().any(|module| module.is_executable);
-    let notes = if can_tell && !profile.modules.iter().any(is_this_build) {
+    let notes = if profile.origin == Origin::Gmon && image.holds_runtime() {
+        // This says more than the addresses can.
+        profile.runs.iter_mut().for_each(|run| run.notes.retain(|note| note.code != "other-build"));
+        let message = format!("The profile is not of this build. {}", why_no_gmon(image));
+        vec![Note::new("other-build", message)]
+    } else if can_tell && !profile.modules.iter().any(is_this_build) {
         let message = format!(
             "The profile is not of this build of {}: their build ids differ. It still describes the \
              build that it was made from. To profile this one, run `arcprof record` on it.",
@@ -157,10 +176,11 @@ pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
         vec![Note::new("other-build", message)]
     } else if profile.origin == Origin::Gmon {
         let findings = [
+            (image.facts().uses_threads && !image.is_pe()).then(|| threads_under_glibc(&name(image))),
             library_evidence(profile, image).map(|evidence| unseen_libraries(&evidence)),
             tail_calls(profile, |module| is_this_build(&profile[module]).then_some(image)),
         ];
-        findings.into_iter().flatten().collect()
+        findings.into_iter().flatten().map(|note| as_linked(note, image)).collect()
     } else {
         Vec::new()
     };

@@ -17,16 +17,56 @@ pub use executable::{add_notes_from_executable, before_run, no_gmon};
 pub use sampling::ENOUGH_SAMPLES;
 pub use tail_calls::tail_calls;
 
+/// The findings that mean that figures are wrong or missing, and not only rough or open to misreading.
+const FAULTS: [&str; 14] = [
+    "other-build",
+    "mixed-builds",
+    "cut-off-file",
+    "saturated-bins",
+    "zero-rate",
+    "gmon-threads",
+    "lost-samples",
+    "threads-unsampled",
+    "threads-missed",
+    "calls-lost",
+    "programs-missed",
+    "blocked-threads-hidden",
+    "module-unreadable",
+    "recording-damaged",
+];
+
 /// The findings for a profile as it was loaded: filters would hide the evidence. One per code.
 pub fn findings(profile: &Profile) -> Vec<Note> {
     let times = Times::of(profile);
-    let stored = profile.runs.iter().flat_map(|run| &run.notes);
-    let mut codes = FxHashSet::default();
-    let mut found: Vec<Note> = stored.filter(|note| codes.insert(&note.code)).cloned().collect();
+    let mut found = stored(profile);
+    let mut codes: FxHashSet<String> = found.iter().map(|note| note.code.clone()).collect();
     let derived =
         [sampling::findings(profile, &times), build::findings(profile, &times), estimates::findings(profile)];
-    found.extend(derived.into_iter().flatten().filter(|note| !codes.contains(&note.code)));
+    found.extend(derived.into_iter().flatten().filter(|note| codes.insert(note.code.clone())));
+    if codes.contains("static-gmon-fallback") {
+        found.iter_mut().for_each(advise_relinking);
+    }
     found
+}
+
+/// The findings that the recorder or the gmon reader left in a profile. One per code.
+pub fn stored(profile: &Profile) -> Vec<Note> {
+    let mut codes = FxHashSet::default();
+    profile.runs.iter().flat_map(|run| &run.notes).filter(|note| codes.insert(&note.code)).cloned().collect()
+}
+
+/// A line for each of the findings that no output may pass over in silence.
+pub fn faults(findings: &[Note]) -> impl Iterator<Item = String> {
+    let faults = findings.iter().filter(|note| FAULTS.contains(&note.code.as_str()));
+    faults.map(|note| format!("{}: {}", note.code, note.message))
+}
+
+/// For a static program, any cure that rests on `record` needs one step more.
+fn advise_relinking(note: &mut Note) {
+    if note.message.contains("`arcprof record") && !note.message.contains("link-flags") {
+        note.message += " The program is static, so before you record it, link it again with \
+                         `$(arcprof link-flags)` added to the command.";
+    }
 }
 
 /// The sums by which a fault is weighed.

@@ -35,28 +35,39 @@ impl Share {
 }
 
 /// Measures the rows of any table. Samples in the counting hooks count toward none.
-pub struct Shares<'a>(Estimator<'a>);
+pub struct Shares<'a> {
+    estimator: Estimator<'a>,
+    are_estimates: bool,
+}
 
 impl<'a> Shares<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        Self(Estimator::new(profile))
+        Self { estimator: Estimator::new(profile), are_estimates: profile.self_is_estimated }
+    }
+
+    fn share(&self, share: stats::Share) -> Share {
+        if self.are_estimates {
+            Share { seconds: share.tally.seconds, percent: share.percent, ..Share::default() }
+        } else {
+            Share::measured(share)
+        }
     }
 
     pub fn whole(&self) -> Tally {
-        self.0.trials().whole().all
+        self.estimator.trials().whole().all
     }
 
     pub fn runs(&self) -> usize {
-        self.0.trials().count()
+        self.estimator.trials().count()
     }
 
     /// A sample counts toward the row that `row` names.
     pub fn own(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> Vec<Share> {
-        self.0.own(rows, row).into_iter().map(Share::measured).collect()
+        self.estimator.own(rows, row).into_iter().map(|share| self.share(share)).collect()
     }
 
     /// `row` names the row of a stack's innermost frame. A sample counts once toward each in its stack.
     pub fn total(&self, rows: usize, row: impl Fn(StackId) -> Option<usize>) -> Vec<Share> {
-        self.0.inclusive(rows, row).into_iter().map(Share::measured).collect()
+        self.estimator.inclusive(rows, row).into_iter().map(|share| self.share(share)).collect()
     }
 }

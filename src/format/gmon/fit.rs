@@ -17,6 +17,8 @@ pub struct Fitter<'a> {
     /// The bounds that start-up code gives to the C library's profiler, rounded as that rounds them.
     starts: Vec<u64>,
     end: Option<u64>,
+    /// A program under a C library whose profiler it does not start.
+    lacks_profiler: bool,
 }
 
 impl<'a> Fitter<'a> {
@@ -29,7 +31,8 @@ impl<'a> Fitter<'a> {
                 _ => {}
             }
         }
-        Self { image, starts, end }
+        let lacks_profiler = !image.facts().linked_with_pg && image.is_hosted();
+        Self { image, starts, end, lacks_profiler }
     }
 
     /// Moves a file's addresses from where the program ran to where it was linked, if that is needed
@@ -106,6 +109,9 @@ impl<'a> Fitter<'a> {
         if !self.touches_code(gmon) && (!gmon.histograms.is_empty() || !gmon.arcs.is_empty()) {
             return Some("none of its addresses is in the program's code".to_owned());
         }
+        if let Some(evidence) = self.needs_profiler(gmon) {
+            return Some(evidence);
+        }
         let written_end = self.end_stated_by_c_library(gmon);
         if let Some((written, own)) = written_end.zip(self.end).filter(|(written, own)| written != own) {
             return Some(format!(
@@ -128,6 +134,44 @@ impl<'a> Fitter<'a> {
         !self.image.is_pe() && self.end_stated_by_c_library(gmon).is_some()
     }
 
+    /// The evidence that a profiler which the program lacks wrote the file. One that a simulator or a
+    /// script made for a plain program has other bounds, and arcs that end where functions start.
+    fn needs_profiler(&self, gmon: &Gmon<'_>) -> Option<String> {
+        if !self.lacks_profiler {
+            return None;
+        }
+        let calls_hook = self.image.facts().calls_hook;
+        let is_stray = |arc: &&Arc| {
+            self.is_code(arc.to) && !self.is_start(arc.to) && self.image.follows_call(arc.to) == Some(false)
+        };
+        let (checked, wrong) = (some_arcs(gmon).count(), some_arcs(gmon).filter(is_stray).count());
+        if self.has_glibcs_shape(gmon) && (!calls_hook || wrong > 0) {
+            return Some("a program linked with -pg wrote it, and this one was not".to_owned());
+        }
+        (!calls_hook && wrong > checked / 2).then(|| {
+            format!("it was built without -pg, and {wrong} of {checked} calls that were checked do not match its code")
+        })
+    }
+
+    /// glibc's histogram starts at the file's header, before any code.
+    fn has_glibcs_shape(&self, gmon: &Gmon<'_>) -> bool {
+        let ([histogram], [first, ..]) = (&gmon.histograms[..], self.image.code_sections()) else {
+            return false;
+        };
+        let Range { start, end } = histogram.addresses;
+        start.is_multiple_of(PAGE)
+            && start < first.addresses.start
+            && self.has_glibcs_bins(end - start, histogram.bin_count as u64)
+    }
+
+    fn has_glibcs_bins(&self, bytes: u64, bins: u64) -> bool {
+        2 * bins == (bytes / 2).next_multiple_of(self.image.layout().word_size as u64)
+    }
+
+    fn is_start(&self, address: u64) -> bool {
+        self.image.function_range(LinkAddr(address)).is_some_and(|code| code.start.0 == address)
+    }
+
     /// The end of the histogram, if that has the start and the size that a C library would give it.
     fn end_stated_by_c_library(&self, gmon: &Gmon<'_>) -> Option<u64> {
         let [histogram] = &gmon.histograms[..] else { return None };
@@ -138,8 +182,7 @@ impl<'a> Fitter<'a> {
             bins == bytes / 4
                 && self.image.code_section_at(start).is_some_and(|code| code.addresses.start < start)
         } else {
-            let word_size = self.image.layout().word_size as u64;
-            2 * bins == (bytes / 2).next_multiple_of(word_size) && self.starts.contains(&start)
+            self.has_glibcs_bins(bytes, bins) && self.starts.contains(&start)
         };
         (is_usual && self.image.facts().linked_with_pg).then_some(end)
     }
@@ -150,12 +193,10 @@ impl<'a> Fitter<'a> {
         if !self.is_code(arc.to) {
             return !self.is_code(arc.from) || self.end.is_some_and(|end| arc.to < end);
         }
-        let is_start =
-            || self.image.function_range(LinkAddr(arc.to)).is_some_and(|code| code.start.0 == arc.to);
         is_by_hook
             && self.image.facts().calls_hook
             && self.image.follows_call(arc.to) == Some(false)
-            && !is_start()
+            && !self.is_start(arc.to)
     }
 
     fn stray_samples(&self, gmon: &Gmon<'_>) -> Option<String> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::histogram::Bin;
 use super::parse::{self, Arc, Dialect, Format, GmonError};
-use super::{Fitter, HOOK_NAMES, Histogram, Sum};
+use super::{Fitter, Histogram, Sum};
 use crate::error::{Error, Result};
 use crate::profile::{
     Builder, Clock, FunctionId, LinkAddr, LocationId, Note, Origin, Process, Profile, Run, Sample, State,
@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
         if let Some(histogram) = first {
             self.agree_on_unit(histogram).map_err(|cause| Error::in_file(path, cause))?;
         }
-        notes.extend(self.notes_on(&sum));
+        notes.extend(Self::notes_on(&sum));
         let thread = self.add_run(first.map_or(0.0, |histogram| histogram.rate.into()), notes);
         let calls = self.calls(thread, &sum.arcs);
         symbols::add_calls(&mut self.builder, &calls);
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn notes_on(&self, sum: &Sum) -> Vec<Note> {
+    fn notes_on(sum: &Sum) -> Vec<Note> {
         let mut notes = Vec::new();
         if sum.histograms.first().is_some_and(|histogram| histogram.rate == 0) {
             let message = "the profile states a sampling rate of 0, so its figures are samples and not times; \
@@ -113,11 +113,6 @@ impl<'a> Reader<'a> {
                  missing; sum several shorter runs, or use `arcprof record`"
             );
             notes.push(Note::new("saturated-bins", message));
-        }
-        if self.image.facts().uses_threads && !self.image.is_pe() {
-            let message = "the program uses threads, and the C library's profiler loses calls and samples when \
-                           they run at once; use `arcprof record`, which counts and samples each thread";
-            notes.push(Note::new("gmon-threads", message));
         }
         notes
     }
@@ -199,7 +194,7 @@ impl<'a> Reader<'a> {
             let location = self.resolver.location(&mut self.builder, LinkAddr(address));
             let profile = self.builder.profile();
             let symbol = &profile[profile[location].function].symbol;
-            if HOOK_NAMES.contains(&symbol.strip_suffix("@plt").unwrap_or(symbol)) {
+            if symbols::hooks::IN_C_LIBRARY.contains(&symbol.strip_suffix("@plt").unwrap_or(symbol)) {
                 in_hooks.get_or_insert((location, 0.0)).1 += count;
             } else {
                 self.add_sample(thread, location, State::Running, count, rate);

@@ -12,6 +12,7 @@ pub fn profile(message: schema::Profile) -> Result<Profile> {
     limits::NOTES.check(message.notes.rows)?;
     limits::INLINED.check(message.inlined.rows)?;
     Ok(Profile {
+        self_is_estimated: false,
         origin: match message.origin {
             1 => Origin::Recording,
             2 => Origin::Gmon,

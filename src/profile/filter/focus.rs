@@ -60,6 +60,7 @@ fn keep_certain_calls(profile: &mut Profile, graph: &CallGraph, focused: &[bool]
 
 /// Each function keeps the part of its time that call counts ascribe to the focus. Counts stay whole.
 fn keep_estimated_part(profile: &mut Profile, graph: &CallGraph, focused: Vec<bool>) {
+    profile.self_is_estimated = true;
     let weights = graph.weights(|node, inherited| if focused[node] { 1.0 } else { inherited });
     let mut samples = std::mem::take(&mut profile.samples);
     samples.retain_mut(|sample| {

@@ -130,6 +130,7 @@ fn charge_by_calls<'a>(
     owners_of: impl Fn(usize) -> Option<&'a Owners>,
     place: impl Fn(Option<FunctionId>) -> LocationId,
 ) {
+    profile.self_is_estimated = true;
     let mut moved = BTreeMap::new();
     for sample in std::mem::take(&mut profile.samples) {
         let Some(owners) = owners_of(profile.function_of(sample.stack).index()) else {

@@ -190,9 +190,7 @@ impl<'a> Namer<'a> {
             .and_then(|image| Some(&*image.functions()[image.function_at(place.address)?].symbol))
             .unwrap_or_default();
         match symbol.trim_end_matches("@plt") {
-            "mcount" | "_mcount" | "__fentry__" | "__cyg_profile_func_enter" | "__cyg_profile_func_exit" => {
-                Frame::Hook
-            }
+            name if symbols::hooks::is_called(name) => Frame::Hook,
             // A static program has the runtime within it.
             _ if is_runtime || symbol.contains("arcprof_runtime") => Frame::Wrapper,
             _ => Frame::Program(self.location(place)),

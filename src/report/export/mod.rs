@@ -21,7 +21,8 @@ pub mod titles;
 const CREATOR: &str = concat!("arcprof ", env!("CARGO_PKG_VERSION"));
 
 /// What an export of a gmon file says about itself.
-const ESTIMATE_NOTE: &str = "Total times are estimated from call counts; only self times were sampled";
+const ESTIMATE_NOTE: &str =
+    "Total times are estimated from call counts; so are self times under --hide or --focus";
 
 /// For formats that want whole numbers. A microsecond is far finer than any sampler's period.
 fn millionths(seconds: f64) -> u64 {

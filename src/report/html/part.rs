@@ -65,6 +65,7 @@ impl<'a> Parts<'a> {
         let location = |id| LocationId::new(locations.place(id));
         let function = |id| FunctionId::new(functions.place(id));
         let part = Profile {
+            self_is_estimated: whole.self_is_estimated,
             unit: whole.unit.clone(),
             runs: runs.map(|id| whole[id].clone()),
             processes: processes

@@ -4,17 +4,11 @@ use std::collections::BTreeMap;
 
 use super::page::Page;
 use crate::analysis::sampling::Sampling;
-use crate::profile::{Clock, Ending, Origin, Profile, Run};
+use crate::profile::{Clock, Origin, Profile, Run};
 use crate::report::{names, units};
 
 /// The most commands or endings that the header lists.
 const LISTED: usize = 3;
-/// Linux's names for signals 1 and up.
-const SIGNALS: [&str; 31] = [
-    "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE",
-    "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ",
-    "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
-];
 
 pub fn write(page: &mut Page) {
     let sampling = Sampling::of(page.profile);
@@ -26,14 +20,19 @@ pub fn write(page: &mut Page) {
         ("Overhead", overhead(page)),
         ("Missing", missing(page, &sampling)),
         ("Ended", endings(page.profile)),
-        ("Note", page.summary.estimated.then(|| ESTIMATED.to_owned())),
+        ("Note", estimates(page)),
     ];
     for (label, text) in optional {
         text.inspect(|text| page.field(label, text));
     }
 }
 
-const ESTIMATED: &str = "a gmon file has no stacks, so total times are estimated from call counts";
+fn estimates(page: &Page) -> Option<String> {
+    let which =
+        if page.profile.self_is_estimated { "with these filters both self and total" } else { "total" };
+    let note = || format!("a gmon file has no stacks, so {which} times are estimated from call counts");
+    page.summary.estimated.then(note)
+}
 
 /// "1.20s of CPU time in 300 samples"
 pub fn in_brief(page: &Page) -> String {
@@ -160,25 +159,14 @@ fn endings(profile: &Profile) -> Option<String> {
         [] => None,
         [run] => {
             let after = run.wall_seconds.map(|seconds| format!(" after {}", units::duration(seconds)));
-            Some(ending(run) + &after.unwrap_or_default())
+            Some(run.how_it_ended() + &after.unwrap_or_default())
         }
         runs => {
-            let endings = tallied(runs.iter().map(ending));
+            let endings = tallied(runs.iter().map(Run::how_it_ended));
             let noun = if runs.iter().any(|run| run.rank.is_some()) { "process" } else { "run" };
             let listed = |(text, count): &(String, u64)| format!("{text} ({})", units::counted(*count, noun));
             let others = if endings.len() > LISTED { ", and in other ways" } else { "" };
             Some(endings.iter().take(LISTED).map(listed).collect::<Vec<_>>().join(", ") + others)
         }
-    }
-}
-
-fn ending(run: &Run) -> String {
-    match run.ending {
-        Some(Ending::Exit(status)) => format!("exit status {status}"),
-        Some(Ending::Signal(number)) => match SIGNALS.iter().zip(1..).find(|&(_, at)| at == number) {
-            Some((name, _)) => format!("killed by SIG{name}"),
-            None => format!("killed by signal {number}"),
-        },
-        None => "unknown: the recording stopped first".to_owned(),
     }
 }

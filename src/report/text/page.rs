@@ -12,7 +12,7 @@ use super::{Options, startup};
 use crate::analysis::summary::Summary;
 use crate::profile::{FileId, FunctionId, Module, ModuleId, Profile};
 use crate::report::view::Subject;
-use crate::report::{names, units};
+use crate::report::{findings, names, units};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -164,11 +164,10 @@ impl<'a> Page<'a> {
 
     pub fn findings(&mut self) {
         if !self.subject.findings.is_empty() {
-            self.heading("Findings", "");
+            self.blank();
         }
-        for note in self.subject.findings {
-            self.styled(&note.code, WARM.bold(), 2);
-            self.styled(&note.message, PLAIN, 4);
+        for (text, style, indent) in findings::paragraphs(self.subject.findings) {
+            self.styled(text, style, indent);
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Policy::{self, Correct, GnuExact};
-use crate::format::gmon;
 use crate::report::gnu::symspec::Set;
+use crate::symbols::hooks;
 
 impl Policy {
     /// GNU knows only raw names and one path for a file name.
@@ -15,7 +15,7 @@ impl Policy {
 
     /// The functions that are left out unless asked for. GNU's list lacks the newer hooks.
     pub(in crate::report::gnu) fn hook_names(self) -> &'static [&'static str] {
-        if self == GnuExact { &gmon::HOOK_NAMES[..6] } else { &gmon::HOOK_NAMES }
+        if self == GnuExact { &hooks::IN_C_LIBRARY[..6] } else { &hooks::IN_C_LIBRARY }
     }
 
     /// GNU gives a cycle that nothing outside it calls no time and no entry.

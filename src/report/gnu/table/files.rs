@@ -7,7 +7,10 @@ use super::{Role, Symbol};
 /// The lines that hold anything, trimmed, with their numbers.
 fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
-    (1..).zip(text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
+    // A line ends with LF, CRLF or CR.
+    let lines = (text.split(|&byte| byte == b'\n'))
+        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
+    (1..).zip(lines.map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
 }
 
 fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
@@ -96,6 +99,23 @@ impl ObjectMap {
                 std::cmp::Ordering::Less => &rest[..rest.len() / 2],
                 std::cmp::Ordering::Greater => &rest[rest.len() / 2 + 1..],
             };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_line_end_will_do() {
+        for end in ["\n", "\r\n", "\r"] {
+            let symbols = ["10 T f", "20 t g", ""].join(end);
+            assert_eq!(external_symbols(symbols.as_bytes()).unwrap().len(), 2);
+            let map = ObjectMap::parse(["a.o:10 T f", "b.o:20 T g"].join(end).as_bytes()).unwrap();
+            assert_eq!(Vec::from_iter(map.objects()), [b"a.o", b"b.o"]);
+            let refusal = ObjectMap::parse(["a.o:10 T f", "", "junk"].join(end).as_bytes()).err().unwrap();
+            assert!(refusal.starts_with("line 3 "), "{refusal}");
         }
     }
 }
