@@ -154,12 +154,12 @@ pub struct TableLayout {
 
 impl TableLayout {
     pub const fn at(level: usize) -> Self {
-        Self { counters: 128 << (2 * level) }
+        Self { counters: 256 << (2 * level) }
     }
 
     /// A table is kept sparse because a collision costs the hook a mispredicted branch.
     pub const fn max_arcs(self) -> usize {
-        self.counters / 4
+        self.counters / 8
     }
 
     pub const fn numbers_offset(self) -> usize {

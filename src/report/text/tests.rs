@@ -71,7 +71,9 @@ fn start_up_frames_return_with_all_or_with_time_of_their_own() {
     let text = shown(&sketch().finish(), &tree(), Options::new(80));
     assert!(!text.contains("_start") && !text.contains("+0x10") && text.contains("qsort"), "{text}");
     assert_has(&shown(&sketch().finish(), &tree(), Options { rows: None, ..Options::new(80) }), "_start");
-    assert_has(&shown(&sketch().time("_start", 1.0).finish(), &tree(), Options::new(80)), "_start");
+    let text = shown(&sketch().time("_start", 1.0).finish(), &tree(), Options::new(80));
+    assert_has(&text, "_start");
+    assert_has(&text, "qsort");
 }
 
 #[test]

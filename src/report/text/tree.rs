@@ -100,21 +100,24 @@ impl<'a> Drawing<'a> {
         rows
     }
 
-    /// The roots, or what lies below those that only start the program or a thread.
     fn roots(&self) -> Vec<usize> {
-        let (mut roots, mut pending) = (Vec::new(), self.tree.roots.clone());
-        while let Some(at) = pending.pop() {
-            let node = &self.tree.nodes[at];
-            if self.page.is_start_up(node.function) { pending.extend(&node.children) } else { roots.push(at) }
-        }
-        let seconds = |at: usize| self.tree.nodes[at].total.seconds;
-        roots.sort_by(|&a, &b| seconds(b).total_cmp(&seconds(a)).then(a.cmp(&b)));
-        roots
+        self.without_start_up(&self.tree.roots)
     }
 
     fn children(&self, at: usize) -> Vec<usize> {
-        let children = self.tree.nodes[at].children.iter().copied();
-        children.filter(|&child| !self.page.is_start_up(self.tree.nodes[child].function)).collect()
+        self.without_start_up(&self.tree.nodes[at].children)
+    }
+
+    /// Puts what lies below them in the place of nodes that only start the program or a thread.
+    fn without_start_up(&self, nodes: &[usize]) -> Vec<usize> {
+        let (mut shown, mut pending) = (Vec::new(), nodes.to_vec());
+        while let Some(at) = pending.pop() {
+            let node = &self.tree.nodes[at];
+            if self.page.is_start_up(node.function) { pending.extend(&node.children) } else { shown.push(at) }
+        }
+        let seconds = |at: usize| self.tree.nodes[at].total.seconds;
+        shown.sort_by(|&a, &b| seconds(b).total_cmp(&seconds(a)).then(a.cmp(&b)));
+        shown
     }
 
     fn chain_below(&self, node: usize) -> Vec<usize> {

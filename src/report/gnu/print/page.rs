@@ -66,7 +66,7 @@ impl<'w> Page<'w> {
     }
 
     pub(super) fn integer(&mut self, value: u64, width: usize) -> &mut Self {
-        self.right(Digits::of(value, 0), width)
+        self.text(Digits::of(value, 0).padded(width))
     }
 
     pub(super) fn integer_left(&mut self, value: u64, width: usize) -> &mut Self {
@@ -74,13 +74,15 @@ impl<'w> Page<'w> {
     }
 
     /// `%WIDTH.DECIMALSf`, for one or two decimals.
+    #[inline]
     pub(super) fn fixed(&mut self, value: f64, width: usize, decimals: usize) -> &mut Self {
         let scaled = value * if decimals == 1 { 10.0 } else { 100.0 };
         let whole = scaled as u32;
         let beyond_half = scaled - f64::from(whole) - 0.5;
         // Scaling can err by enough to decide a near tie, which is left to the exact, slow formatter.
         if value.is_sign_positive() && scaled < 1e9 && beyond_half.abs() > 1e-6 {
-            return self.right(Digits::of(u64::from(whole) + u64::from(beyond_half > 0.0), decimals), width);
+            return self
+                .text(Digits::of(u64::from(whole) + u64::from(beyond_half > 0.0), decimals).padded(width));
         }
         self.right(not_finite(value).map_or_else(|| format!("{value:.decimals$}"), str::to_owned), width)
     }
@@ -118,9 +120,13 @@ pub(super) struct Digits {
 impl Digits {
     /// `value` with a point before its last `decimals` digits.
     pub fn of(mut value: u64, decimals: usize) -> Self {
-        let mut digits = Self { bytes: [b'.'; 22], start: 22 };
+        let mut digits = Self { bytes: [b' '; 22], start: 22 };
         for place in 0.. {
-            digits.start -= 1 + usize::from(place > 0 && place == decimals);
+            if place > 0 && place == decimals {
+                digits.start -= 1;
+                digits.bytes[digits.start] = b'.';
+            }
+            digits.start -= 1;
             digits.bytes[digits.start] = b'0' + (value % 10) as u8;
             value /= 10;
             if value == 0 && place >= decimals {
@@ -128,6 +134,11 @@ impl Digits {
             }
         }
         digits
+    }
+
+    /// With blanks before it, up to `width`, which is at most 22.
+    fn padded(&self, width: usize) -> &[u8] {
+        &self.bytes[self.start.min(self.bytes.len() - width)..]
     }
 }
 
