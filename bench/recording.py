@@ -14,6 +14,7 @@ RECORD = ["arcprof", "record", "-o", "bench.arcprof"]
 WORKLOADS = {"calls": [], "threads": [], "indirect": [], "sqlite": [], "lua": ["work.lua"]}
 # The tracers would write tens of gigabytes, or take minutes, at the full sizes.
 SMALLER = {"calls": ["6000000"], "threads": ["3000000"], "indirect": ["25600"], "sqlite": ["30000"]}
+BRIEF = {"calls": ["30000000"], "indirect": ["64000"], "sqlite": ["25000"]}
 
 
 def counting(rounds: int) -> None:
@@ -40,10 +41,11 @@ def counting(rounds: int) -> None:
 
 def sampling(rounds: int) -> None:
     def rows() -> Iterator[list[str]]:
-        for name in ["calls", "sqlite", "lua"]:
-            plain = [f"./{name}", *WORKLOADS[name]]
+        for name in BRIEF:
+            # Many short runs, because a machine's speed drifts by more than sampling costs.
+            plain = [f"./{name}", *BRIEF[name]]
             jobs = {clock: Job(plain, under=[*RECORD, "--clock", clock]) for clock in ["cpu", "wall"]}
-            costs = interleave({"plain": Job(plain), **jobs}, 3 * rounds)
+            costs = interleave({"plain": Job(plain), **jobs}, 10 * rounds)
             changes = [
                 ratio(costs[clock], costs["plain"], figure) for clock in jobs for figure in [cpu, wall]
             ]
