@@ -35,10 +35,11 @@ extern "C" fn do_nothing() {}
 
 /// If the signal has interrupted our handler, blocks it there and sends it to this thread again.
 fn put_off(thread: &Thread, signal: c_int, info: usize, context: &mut arch::Context) -> bool {
-    /// The C library keeps programs from blocking signal 32, so only our handler's mask has both.
-    const OUR_HANDLER: u64 = sys::SIGNAL_BIT | sys::bit(32);
-    let is_ours = context.mask & OUR_HANDLER == OUR_HANDLER
-        && thread.signal_stack().holds(context.registers().sp as usize);
+    /// The C library keeps programs from blocking signal 32, so it marks our handler's mask. It also
+    /// stays blocked in a stand-in on top of that, which the sampling signal does not.
+    const OUR_HANDLER: u64 = sys::bit(32);
+    let is_ours =
+        context.mask & OUR_HANDLER != 0 && thread.signal_stack().holds(context.registers().sp as usize);
     if !is_ours {
         return false;
     }

@@ -38,7 +38,7 @@ fn counts_stay_exact_under_stress() {
 }
 
 #[test]
-#[ignore = "takes minutes; docs/testing.md says how to run it"]
+#[ignore = "takes many minutes; docs/testing.md says how to run it"]
 fn counts_stay_exact_for_200_rounds() {
     stress(200);
 }

@@ -74,6 +74,7 @@ cases! {
     shared_and_dlopen
     short_threads
     signal_blocked_behind_our_back
+    signals_during_samples
     spawning
     stack_overflow
     static_fallback
