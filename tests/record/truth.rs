@@ -197,7 +197,7 @@ fn problems(case: &Value, report: &Value) -> Vec<String> {
         let percent = 100.0 * function(name, "total_waiting_seconds") / function(name, "total_seconds");
         checks.push((format!("waiting percent of {name}"), percent, want));
     }
-    for key in ["total_seconds", "rate_hz"] {
+    for key in ["total_seconds", "overhead_seconds", "rate_hz"] {
         checks.extend(case.get(key).map(|want| (key.to_owned(), report[key].as_f64().unwrap(), want)));
     }
 

@@ -1,18 +1,11 @@
 #include "burn.h"
 
-KEEP void small_frame(void) { SPIN(2000000); }
-
+/* The 600 ms include the copying. */
 KEEP void large_frame(void)
 {
     volatile char array[1 << 20];
     array[0] = 0;
-    SPIN(2000000 + array[0]);
+    BURN(600 + array[0]);
 }
 
-int main(void)
-{
-    for (int i = 0; i < 200; i++) {
-        small_frame();
-        large_frame();
-    }
-}
+int main(void) { large_frame(); }
