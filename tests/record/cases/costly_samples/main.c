@@ -3,7 +3,7 @@
 /* The 600 ms include the copying. */
 KEEP void large_frame(void)
 {
-    volatile char array[1 << 20];
+    volatile char array[2 << 20];
     array[0] = 0;
     BURN(600 + array[0]);
 }
