@@ -3,6 +3,7 @@
 //! The loader's own lists need a lock, so this reads the kernel's, whenever an address turns up
 //! outside the code that it knows. A program that crashes just after `dlopen` thus loses no names.
 
+use core::cell::Cell;
 use core::ffi::CStr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
@@ -42,6 +43,25 @@ static CACHE: Cache = Cache {
     ranges: [const { Known { start: AtomicU64::new(0), end: AtomicU64::new(0), id: AtomicU64::new(0) } }; _],
 };
 
+/// The mappings that one thread last scanned for, newest first. Without these it would scan at every
+/// new call while the cache's writer waits for a CPU.
+pub struct Recent([Cell<Mapping>; 4]);
+
+impl Recent {
+    pub fn forget(&self) {
+        self.0.iter().for_each(|place| place.set(Mapping::default()));
+    }
+
+    fn find(&self, address: u64, epoch: u64) -> Option<u64> {
+        let mut mappings = self.0.iter().map(Cell::get);
+        Some(mappings.find(|known| known.epoch == epoch && (known.start..known.end).contains(&address))?.id)
+    }
+
+    fn add(&self, newest: Mapping) {
+        self.0.iter().fold(newest, |newer, place| place.replace(newer));
+    }
+}
+
 pub struct Identity {
     /// Of the mapping; 0 if none could be found.
     pub id: u64,
@@ -51,10 +71,8 @@ pub struct Identity {
 /// Finds the mapping that holds `address`, and makes sure that the recorder has been told of it.
 pub fn identify(thread: &Thread, address: u64, signals: &SignalsBlocked) -> Identity {
     let epoch = EPOCH.load(SeqCst);
-    Identity {
-        id: CACHE.find(address, epoch).unwrap_or_else(|| scan(thread, address, epoch, signals)),
-        epoch,
-    }
+    let known = CACHE.find(address, epoch).or_else(|| thread.recent_mappings.find(address, epoch));
+    Identity { id: known.unwrap_or_else(|| scan(thread, address, epoch, signals)), epoch }
 }
 
 pub fn note_sample() {
@@ -118,6 +136,7 @@ fn scan(thread: &Thread, wanted: u64, epoch: u64, _: &SignalsBlocked) -> u64 {
         let is_wanted = (mapping.start..mapping.end).contains(&wanted);
         if is_wanted {
             found = mapping.id;
+            thread.recent_mappings.add(mapping);
         }
         if let Some(writer) = writer.as_ref().filter(|_| cache_all || is_wanted) {
             writer.add(&mapping, is_wanted);

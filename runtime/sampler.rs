@@ -165,6 +165,10 @@ impl Accounts {
         publish_name(slot);
     }
 
+    pub fn is_sampling(&self) -> bool {
+        self.is_sampling.load(SeqCst)
+    }
+
     fn publish(&self, slot: &Slot) {
         slot.cpu_ns.store(sys::now_ns(Clock::ThreadCpu).saturating_sub(self.start_cpu_ns.get()), Relaxed);
         reopen_accounts(slot);

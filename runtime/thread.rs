@@ -12,7 +12,7 @@ use crate::protocol::{ALIGNMENT, MAX_SLOTS, RING_LEVELS, Slot, TABLE_LEVELS, sta
 use crate::session::{self, Claim};
 use crate::stack::Stacks;
 use crate::sys::{self, Clock, Errno, SignalStack, SignalsBlocked, syscall};
-use crate::{arch, arcs, process, ring, sampler, timer};
+use crate::{arch, arcs, mappings, process, ring, sampler, timer};
 
 unsafe extern "C" {
     static __libc_stack_end: usize;
@@ -50,6 +50,7 @@ pub struct Thread {
     pub stacks: Stacks,
     pub table: arcs::Table,
     pub ring: ring::Ring,
+    pub recent_mappings: mappings::Recent,
     pub timers: timer::Timers,
     pub accounts: sampler::Accounts,
 }
@@ -113,7 +114,8 @@ fn reuse() -> Option<&'static Thread> {
         }
         let thread = entry.thread()?;
         thread.timers.stop();
-        for (start, bytes) in thread.chunks.iter().map(Cell::get).filter(|chunk| chunk.1 != 0) {
+        // Each is struck off first, or a child that is forked meanwhile would unmap it again.
+        for (start, bytes) in thread.chunks.iter().map(Cell::take).filter(|chunk| chunk.1 != 0) {
             // SAFETY: the only thread that used the chunk is gone.
             unsafe { sys::unmap(start, bytes) };
         }
@@ -172,6 +174,7 @@ pub fn forget_after_fork() -> Option<&'static Thread> {
     thread.chunks.iter().for_each(|chunk| chunk.set((0, 0)));
     thread.table.forget();
     thread.ring.forget();
+    thread.recent_mappings.forget();
     Some(thread)
 }
 
@@ -179,12 +182,28 @@ impl Thread {
     /// Makes this the calling thread's record.
     pub fn begin(&'static self, signals: &mut SignalsBlocked) {
         arch::local().thread.set(Some(self));
-        self.hides_signal.set(self.hides_signal.get() | signals.admit_sampling());
-        // SAFETY: the stack is reused only after this thread is gone.
-        if let Some(before) = unsafe { sys::set_signal_stack(self.signal_stack()) } {
+        if let Some(before) = self.let_samples_in(signals) {
             self.stacks.alternate.set(SignalStack { flags: 0, ..before });
         }
         self.enrol();
+    }
+
+    /// For a new thread that was adopted in a signal handler, before it reached the record that was
+    /// `prepared` for it. The handler's return has put back the old mask and alternate stack.
+    pub fn begin_again(&self, prepared: &Thread, signals: &mut SignalsBlocked) {
+        self.start.set(prepared.start.get());
+        self.hides_signal.set(prepared.hides_signal.get());
+        prepared.release();
+        self.set_owner(BUSY);
+        self.let_samples_in(signals);
+        self.claim().inspect(|claim| self.go_live(claim.slot));
+    }
+
+    /// Returns the alternate stack that the kernel had before.
+    fn let_samples_in(&self, signals: &mut SignalsBlocked) -> Option<SignalStack> {
+        self.hides_signal.set(self.hides_signal.get() | signals.admit_sampling());
+        // SAFETY: the stack is reused only after this thread is gone.
+        unsafe { sys::set_signal_stack(self.signal_stack()) }
     }
 
     /// Claims a slot for the calling thread and starts sampling it.
@@ -198,11 +217,15 @@ impl Thread {
         let slot = claim.slot;
         process::describe(slot);
         slot.tid.store(sys::tid(), Relaxed);
-        slot.thread_entry.store(self.start.get().0 as u64, Relaxed);
-        slot.stack_top.store(self.stacks.top() as u64, Relaxed);
         slot.started_ns.store(sys::now_ns(Clock::Monotonic), Relaxed);
         slot.flags.fetch_or(self.timers.start(session), Relaxed);
         self.accounts.open(session, slot);
+        self.go_live(slot);
+    }
+
+    fn go_live(&self, slot: &Slot) {
+        slot.thread_entry.store(self.start.get().0 as u64, Relaxed);
+        slot.stack_top.store(self.stacks.top() as u64, Relaxed);
         slot.state.store(state::LIVE, Release);
     }
 

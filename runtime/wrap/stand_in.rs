@@ -23,8 +23,8 @@ pub extern "C" fn prepare(
     frame: usize,
 ) -> Placement {
     let Some(thread) = thread::current() else { return Placement(actions::program_handler(signal), 0) };
-    // SAFETY: a frame on our stack is the kernel's, and holds the context.
-    if thread.signal_stack().holds(frame) && put_off(thread, signal, info, unsafe { &mut *context }) {
+    // SAFETY: the kernel's frame holds the context.
+    if frame != 0 && put_off(thread, signal, info, unsafe { &mut *context }) {
         return Placement(do_nothing as *const () as usize, 0);
     }
     let distance = alternate_stack::move_frame(thread, context, frame);
@@ -38,9 +38,10 @@ fn put_off(thread: &Thread, signal: c_int, info: usize, context: &mut arch::Cont
     /// The C library keeps programs from blocking signal 32, so it marks our handler's mask. It also
     /// stays blocked in a stand-in on top of that, which the sampling signal does not.
     const OUR_HANDLER: u64 = sys::bit(32);
-    let is_ours =
-        context.mask & OUR_HANDLER != 0 && thread.signal_stack().holds(context.registers().sp as usize);
-    if !is_ours {
+    // The handler is on the thread's own stack if a raw system call has taken ours away.
+    let is_in_handler =
+        thread.signal_stack().holds(context.registers().sp as usize) || thread.accounts.is_sampling();
+    if context.mask & OUR_HANDLER == 0 || !is_in_handler {
         return false;
     }
     context.mask |= sys::bit(signal);

@@ -77,7 +77,7 @@ pub extern "C" fn begin(prepared: &'static Thread, sp: usize) -> Start {
     let thread = thread::current().unwrap_or(prepared);
     thread.stacks.set_own(sp + OUTER_FRAMES_BYTES, prepared.stacks.limit());
     if thread::current().is_some() {
-        prepared.release();
+        thread.begin_again(prepared, &mut signals);
     } else {
         thread.begin(&mut signals);
     }

@@ -73,6 +73,7 @@ cases! {
     scribbled
     shared_and_dlopen
     short_threads
+    signal_at_thread_start
     signal_blocked_behind_our_back
     signals_during_samples
     spawning
