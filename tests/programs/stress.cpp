@@ -1,6 +1,6 @@
 // Everything that is hard for the runtime, all at once: thread churn, forks from a threaded program,
 // a storm of signals, libraries coming and going, and exceptions. It prints how often it made each
-// call, which the profile must match.
+// call, which the profile must match, and aborts if its 400 threads have left something behind.
 //
 // With -DPLUGIN=name this is one of its libraries.
 #include "burn.h"
@@ -12,13 +12,17 @@ void enter() { PLUGIN(); }
 }
 #else
 #include <atomic>
+#include <cassert>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <filesystem>
+#include <fstream>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdexcept>
+#include <string>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <thread>
@@ -100,8 +104,20 @@ static void throw_and_catch()
         }
 }
 
+static long descriptors() { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); }
+
+static int lines_with(const char *path, const char *text)
+{
+    int count = 0;
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);)
+        count += line.find(text) != line.npos;
+    return count;
+}
+
 int main()
 {
+    long first_descriptors = descriptors();
     struct sigaction action = {};
     action.sa_handler = on_signal;
     action.sa_flags = SA_RESTART;
@@ -124,6 +140,10 @@ int main()
     finished = true;
     catcher.join();
     signal(SIGALRM, SIG_IGN);
+    assert(descriptors() == first_descriptors);
+    assert(lines_with("/proc/self/timers", "ClockID:") <= 1 && lines_with("/proc/self/maps", "perf_event") <= 1);
+    // A thread's memory goes to a later thread, so only that of the most that lived at once remains.
+    assert(lines_with("/proc/self/maps", "") < 400);
     std::printf("in_thread %d\nin_child %d\nin_left 200\nin_right 200\n", 400 * 64, 40 * 64);
     std::printf("in_handler %ld\nthrower %ld\n", signals * 64, exceptions.load());
 }
