@@ -109,7 +109,7 @@ wrappers! {
     fn sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
         let Some(wish) = wish_for(signal) else { return real::sigaction(signal, new, old) };
         let (before, new) = (wish.get(), new.as_ref().copied());
-                if signal == SIGNAL {
+        if signal == SIGNAL {
             new.inspect(|new| wish.set(signal, new));
             if !old.is_null() {
                 old.write(before);

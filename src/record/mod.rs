@@ -1,17 +1,21 @@
 //! Running a program under the runtime and turning what it leaves into a profile.
 
 pub mod destination;
-#[cfg_attr(can_record, path = "live/mod.rs")]
-#[cfg_attr(not(can_record), path = "unsupported.rs")]
-mod host;
+#[cfg(can_record)]
+mod live;
 #[cfg(can_record)]
 #[allow(dead_code)] // Some of it serves the runtime alone.
 #[path = "../../runtime/protocol.rs"]
 pub mod protocol;
+#[cfg(not(can_record))]
+mod unsupported;
 
 use std::ffi::OsString;
 
-pub use host::{Recorder, host_name, static_runtime};
+#[cfg(can_record)]
+pub use live::{Recorder, host_name, static_runtime};
+#[cfg(not(can_record))]
+pub use unsupported::{Recorder, host_name, static_runtime};
 
 use crate::error::Error;
 use crate::profile::{Clock, Ending, Profile};

@@ -73,16 +73,6 @@ pub fn trap() -> ! {
     unsafe { asm!("udf 0", options(noreturn, nostack)) }
 }
 
-global_asm!(
-    ".pushsection .tbss.arcprof_local, \"awT\", @nobits",
-    ".balign 16",
-    ".globl arcprof_local",
-    ".hidden arcprof_local",
-    "arcprof_local: .zero {bytes}",
-    ".popsection",
-    bytes = const size_of::<Local>(),
-);
-
 pub fn thread_pointer() -> usize {
     let pointer;
     // SAFETY: any code may read this register.

@@ -71,16 +71,6 @@ pub fn trap() -> ! {
     unsafe { asm!("ud2", options(noreturn, nostack)) }
 }
 
-global_asm!(
-    ".pushsection .tbss.arcprof_local, \"awT\", @nobits",
-    ".balign 16",
-    ".globl arcprof_local",
-    ".hidden arcprof_local",
-    "arcprof_local: .zero {bytes}",
-    ".popsection",
-    bytes = const size_of::<Local>(),
-);
-
 pub fn thread_pointer() -> usize {
     let pointer;
     // SAFETY: the first word of the thread's control block points at itself.

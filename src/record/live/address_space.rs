@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use super::objects::{self, ObjectId, Objects};
+use super::procfs::Task;
 use crate::profile::LinkAddr;
 use crate::record::protocol::{Mapping, MapsLine};
 
@@ -142,7 +143,7 @@ impl AddressSpace {
         if start < self.next_look {
             return false;
         }
-        let mut maps = std::fs::read(format!("/proc/{}/task/{tid}/maps", self.pid)).unwrap_or_default();
+        let mut maps = std::fs::read(Task::thread(self.pid, tid).file("maps")).unwrap_or_default();
         self.next_look = start + Duration::from_millis(2).max(start.elapsed() * PAUSE_PER_LOOK);
         for text in maps.split_mut(|&byte| byte == b'\n') {
             let length = MapsLine::unescape(text);

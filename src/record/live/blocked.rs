@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 
 use super::ledger::SeenStack;
+use super::procfs::Task;
 use super::stack_memory::Remote;
 use super::unwind::{Registers, UNKNOWN_REGISTER};
 
@@ -31,7 +32,7 @@ pub enum Unseen {
 
 /// The files of one thread in `/proc`.
 pub struct Watcher {
-    folder: String,
+    pub task: Task,
     schedule_file: Option<File>,
     call_file: Option<File>,
     schedule: Option<Schedule>,
@@ -50,24 +51,19 @@ fn read_line(file: &File) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&buffer[..length]).into_owned())
 }
 
-fn opened<'a>(file: &'a mut Option<File>, folder: &str, name: &str) -> io::Result<&'a File> {
+fn opened<'a>(file: &'a mut Option<File>, task: &Task, name: &str) -> io::Result<&'a File> {
     match file {
         Some(file) => Ok(file),
-        None => Ok(file.insert(File::open(format!("{folder}/{name}"))?)),
+        None => Ok(file.insert(File::open(task.file(name))?)),
     }
 }
 
 impl Watcher {
     pub fn new(pid: u32, tid: u32) -> Self {
-        let folder = format!("/proc/{pid}/task/{tid}");
+        let task = Task::thread(pid, tid);
         // A kernel can be built without it. Every look is then a full one.
-        let schedule_file = File::open(format!("{folder}/schedstat")).ok();
-        Self { folder, schedule_file, call_file: None, schedule: None, blocked_at: None }
-    }
-
-    pub fn name(&self) -> Option<String> {
-        let name = std::fs::read(format!("{}/comm", self.folder)).ok()?;
-        Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into_owned())
+        let schedule_file = File::open(task.file("schedstat")).ok();
+        Self { task, schedule_file, call_file: None, schedule: None, blocked_at: None }
     }
 
     fn read_schedule(&self) -> io::Result<Option<Schedule>> {
@@ -95,13 +91,13 @@ impl Watcher {
             return Ok(Sighting { queued_ns, blocked_at: self.blocked_at });
         }
         self.blocked_at = None;
-        let call_file = opened(&mut self.call_file, &self.folder, "syscall")?;
+        let call_file = opened(&mut self.call_file, &self.task, "syscall")?;
         let call = read_line(call_file)?;
         if let Some(registers) = blocked_registers(&call) {
             if registers.sp == 0 {
                 return Err(Unseen::Gone);
             }
-            let mut stack = Remote::new(opened(memory, &self.folder, "mem")?);
+            let mut stack = Remote::new(opened(memory, &self.task, "mem")?);
             stack.read_ahead(registers.sp, stack_top);
             // A thread that moved during the copy has torn it.
             if read_line(call_file)? == call {

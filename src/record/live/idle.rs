@@ -5,6 +5,8 @@
 
 use std::time::{Duration, Instant};
 
+use super::procfs::Task;
+
 /// The gap between looks grows with the run, so that even a long one takes only a few hundred.
 const LEAST_GAP: Duration = Duration::from_millis(20);
 const GAPS_PER_AGE: u32 = 32;
@@ -39,16 +41,11 @@ impl IdleTime {
 /// Whether any thread of these processes, or of their descendants, is running or ready.
 fn any_can_run(mut processes: Vec<u32>) -> bool {
     while let Some(pid) = processes.pop() {
-        for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
-            let read = |name| std::fs::read(thread.path().join(name)).unwrap_or_default();
-            // The state follows the name, which is in brackets and can hold any byte.
-            if read("stat").rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" R")) {
+        for thread in Task::process(pid).threads() {
+            if thread.can_run() {
                 return true;
             }
-            let children = read("children");
-            processes.extend(
-                String::from_utf8_lossy(&children).split(' ').filter_map(|pid| pid.parse::<u32>().ok()),
-            );
+            processes.extend(thread.children());
         }
     }
     false

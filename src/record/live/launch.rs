@@ -10,6 +10,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
 
 use super::idle::IdleTime;
+use super::procfs::Task;
 use crate::error::{Error, Result};
 use crate::profile::Ending;
 use crate::record::{Failure, Interruption, Straggler};
@@ -45,7 +46,8 @@ impl Launcher {
     }
 
     pub fn start(&self, mut command: Command) -> Result<Family, Failure> {
-        let (strangers, cpu_before, started) = (children(), children_cpu_time(), Instant::now());
+        let (strangers, cpu_before, started) =
+            (Task::this_thread().children(), children_cpu_time(), Instant::now());
         self.signals.restore_in(&mut command);
         let child = command.spawn().map_err(|cause| {
             let path = Path::new(command.get_program());
@@ -98,8 +100,8 @@ struct Stop {
 }
 
 impl Family {
-    pub fn program_pid(&self) -> i32 {
-        self.program.as_raw_pid()
+    pub fn program_pid(&self) -> u32 {
+        self.program.as_raw_pid().cast_unsigned()
     }
 
     /// Calls `work` again and again, as soon as it asks to be, until the recording is over.
@@ -113,7 +115,7 @@ impl Family {
         let mut idle = IdleTime::since(self.started);
         while self.reap() {
             let now = Instant::now();
-            idle.look(now, || children().into_iter().filter(|pid| !self.strangers.contains(pid)).collect());
+            idle.look(now, || self.children());
             let program_is_long_gone = self.ended.is_some_and(|(_, at)| now > at + PATIENCE);
             if let Some(stop) = &mut stop {
                 if now > stop.deadline || program_is_long_gone {
@@ -169,21 +171,21 @@ impl Family {
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => {
-                    return self.ended.is_none()
-                        || self.strangers.is_empty()
-                        || !self.stragglers().is_empty();
+                    return self.ended.is_none() || self.strangers.is_empty() || !self.children().is_empty();
                 }
                 Err(_) => return false,
             }
         }
     }
 
+    /// Those of the family that are our own children.
+    fn children(&self) -> Vec<u32> {
+        Task::this_thread().children().into_iter().filter(|pid| !self.strangers.contains(pid)).collect()
+    }
+
     fn stragglers(&self) -> Vec<Straggler> {
-        let name = |pid| {
-            std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default().trim_end().to_owned()
-        };
-        let ours = children().into_iter().filter(|pid| !self.strangers.contains(pid));
-        ours.map(|pid| Straggler { pid, name: name(pid) }).collect()
+        let straggler = |pid| Straggler { pid, name: Task::process(pid).name().unwrap_or_default() };
+        self.children().into_iter().map(straggler).collect()
     }
 
     /// Relays a signal that is meant for the program, and returns one that asks us to stop.
@@ -210,19 +212,11 @@ impl Family {
 
     fn begin_stop(&self, interruption: Interruption) -> Stop {
         let now = Instant::now();
-        let delay = if self.handles(interruption.signal) { RELAY_DELAY } else { Duration::ZERO };
+        let is_handled = Task::process(self.program_pid()).has_handler(interruption.signal);
+        let delay = if is_handled { RELAY_DELAY } else { Duration::ZERO };
         // A terminal's hang-up goes to the session's leader alone, which may be us.
         let has_reached_program = interruption.from_terminal && interruption.signal != SIGHUP;
         Stop { interruption, deadline: now + GRACE, relay_at: (!has_reached_program).then_some(now + delay) }
-    }
-
-    fn handles(&self, signal: i32) -> bool {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", self.program_pid())).unwrap_or_default();
-        let caught = status
-            .lines()
-            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigCgt:")?.trim(), 16).ok());
-        caught.is_some_and(|caught| caught >> (signal - 1) & 1 != 0)
     }
 
     fn relay(&self, signal: i32) {
@@ -232,17 +226,7 @@ impl Family {
     }
 }
 
-fn children() -> Vec<u32> {
-    let listing = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
-    listing.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
-}
-
 fn is_descendant(pid: u32) -> bool {
-    let parent = |pid: &u32| {
-        let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
-        String::from_utf8_lossy(&status)
-            .lines()
-            .find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
-    };
+    let parent = |pid: &u32| Task::process(*pid).parent();
     std::iter::successors(parent(&pid), parent).any(|ancestor| ancestor == std::process::id())
 }

@@ -14,6 +14,7 @@ mod idle;
 mod launch;
 mod ledger;
 mod objects;
+mod procfs;
 mod program;
 mod rate;
 mod session;

@@ -6,7 +6,7 @@ use std::fs::{File, Metadata};
 use std::ops::{Deref, Range};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock, mpsc};
 
 use framehop::ExplicitModuleSectionInfo;
@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::arch::FileUnwinder;
 use super::embedded;
+use super::procfs::Task;
 use crate::record::protocol::{Mapping, MapsLine};
 use crate::symbols::Image;
 
@@ -136,9 +137,9 @@ fn open_regular(path: &Path) -> Option<(File, (u64, u64))> {
 
 /// A deleted file can still be opened if it is the process's executable, or open in it.
 fn find_deleted(path: &[u8], pid: u32) -> Option<(File, (u64, u64))> {
-    let process = PathBuf::from(format!("/proc/{pid}"));
-    let descriptors = process.join("fd").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut links = std::iter::once(process.join("exe")).chain(descriptors);
+    let process = Task::process(pid);
+    let descriptors = process.file("fd").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut links = std::iter::once(process.file("exe")).chain(descriptors);
     open_regular(
         &links.find(|link| link.read_link().is_ok_and(|target| target.as_os_str().as_bytes() == path))?,
     )

@@ -5,10 +5,10 @@ use framehop::{
 };
 
 use crate::profile::LinkAddr;
-use crate::record::host::address_space::Place;
-use crate::record::host::objects::{SectionBytes, UnwindSections};
-use crate::record::host::stack_memory::StackMemory;
-use crate::record::host::unwind::{CodeView, End, Registers, code_before};
+use crate::record::live::address_space::Place;
+use crate::record::live::objects::{SectionBytes, UnwindSections};
+use crate::record::live::stack_memory::StackMemory;
+use crate::record::live::unwind::{CodeView, End, Registers, code_before};
 
 pub const MACHINE: object::Architecture = object::Architecture::X86_64;
 

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::profile::Note;
-use crate::record::host::rate::Timing;
-use crate::record::host::session::Session;
+use crate::record::live::rate::Timing;
+use crate::record::live::session::Session;
 use crate::record::protocol::{MAX_SLOTS, Slot, flag};
 
 #[derive(Default)]

@@ -1,12 +1,12 @@
 //! Unwinding a stack in its process, and storing it.
 
 use super::LiveProcess;
-use crate::record::host::address_space::Moment;
-use crate::record::host::ledger::{SeenStack, StackTree};
-use crate::record::host::objects::Objects;
-use crate::record::host::session::{Session, take};
-use crate::record::host::stack_memory::StackMemory;
-use crate::record::host::unwind::{CodeView, End, Registers, Unwinder};
+use crate::record::live::address_space::Moment;
+use crate::record::live::ledger::{SeenStack, StackTree};
+use crate::record::live::objects::Objects;
+use crate::record::live::session::{Session, take};
+use crate::record::live::stack_memory::StackMemory;
+use crate::record::live::unwind::{CodeView, End, Registers, Unwinder};
 use crate::record::protocol::{Mapping, kind};
 
 pub struct StackTaker<'a> {

@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::stacks::{Capture, StackTaker};
 use super::{LiveProcess, now_ns};
-use crate::record::host::address_space::{Moment, Place, RunAddr};
-use crate::record::host::blocked::{Unseen, Watcher};
-use crate::record::host::ledger::{RawArc, SeenStack, Source, ThreadLedger};
-use crate::record::host::objects::Objects;
-use crate::record::host::session::{Session, take};
-use crate::record::host::stack_memory::Copied;
-use crate::record::host::unwind::{Registers, follows_call};
-use crate::record::host::weights::{Spent, Window};
+use crate::record::live::address_space::{Moment, Place, RunAddr};
+use crate::record::live::blocked::{Unseen, Watcher};
+use crate::record::live::ledger::{RawArc, SeenStack, Source, ThreadLedger};
+use crate::record::live::objects::Objects;
+use crate::record::live::session::{Session, take};
+use crate::record::live::stack_memory::Copied;
+use crate::record::live::unwind::{Registers, follows_call};
+use crate::record::live::weights::{Spent, Window};
 use crate::record::protocol::{self, Gap, Sample, Slot, flag, kind, source};
 
 pub struct LiveThread {
@@ -180,7 +180,7 @@ impl LiveThread {
         // Read at times that double, so that it costs next to nothing.
         let age = |time: u64| ((time - self.started_ns) / NAMING_INTERVAL_NS).leading_zeros();
         if sighting.blocked_at.is_some() && (self.name_when_blocked.is_none() || age(now) != age(before)) {
-            self.name_when_blocked = watcher.name();
+            self.name_when_blocked = watcher.task.name();
         }
         let is_paused = slot.flags.load(Relaxed) & flag::PAUSED != 0;
         self.unplaced_queued_ns += sighting.queued_ns;

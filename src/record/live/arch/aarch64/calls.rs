@@ -2,8 +2,8 @@
 
 use super::instruction::{self, Instruction};
 use super::unsigned;
-use crate::record::host::stack_memory::StackMemory;
-use crate::record::host::unwind::CodeView;
+use crate::record::live::stack_memory::StackMemory;
+use crate::record::live::unwind::CodeView;
 
 /// A function at its address in the process.
 #[derive(Clone, Copy)]

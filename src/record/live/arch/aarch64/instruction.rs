@@ -1,7 +1,7 @@
 //! The few instructions that unwinding has to recognise.
 
-use crate::record::host::address_space::Place;
-use crate::record::host::unwind::CodeView;
+use crate::record::live::address_space::Place;
+use crate::record::live::unwind::CodeView;
 
 pub const BYTES: u64 = 4;
 

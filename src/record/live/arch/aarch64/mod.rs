@@ -10,9 +10,9 @@ pub use search::search_for_caller;
 pub use tables::FileUnwinder;
 use tables::{Base, ReturnAddress, Rule};
 
-use crate::record::host::address_space::Place;
-use crate::record::host::stack_memory::StackMemory;
-use crate::record::host::unwind::{CodeView, End, Registers, UNKNOWN_REGISTER};
+use crate::record::live::address_space::Place;
+use crate::record::live::stack_memory::StackMemory;
+use crate::record::live::unwind::{CodeView, End, Registers, UNKNOWN_REGISTER};
 
 pub const MACHINE: object::Architecture = object::Architecture::Aarch64;
 

@@ -10,9 +10,9 @@ use super::calls::{self, Callees, Function};
 use super::instruction::{self, Instruction};
 use super::tables::{Base, ReturnAddress, Rule};
 use super::{follow, rule_at, rule_before, through_record, unsigned, with_exact_sp};
-use crate::record::host::address_space::Place;
-use crate::record::host::stack_memory::StackMemory;
-use crate::record::host::unwind::{CodeView, Registers, UNKNOWN_REGISTER};
+use crate::record::live::address_space::Place;
+use crate::record::live::stack_memory::StackMemory;
+use crate::record::live::unwind::{CodeView, Registers, UNKNOWN_REGISTER};
 
 /// Finds a caller of the last of `places`, and adds the function in between if there is one.
 pub fn search_for_caller(

@@ -13,7 +13,7 @@ use gimli::{
 use rustc_hash::FxHashMap;
 
 use crate::profile::LinkAddr;
-use crate::record::host::objects::UnwindSections;
+use crate::record::live::objects::UnwindSections;
 
 /// The register that a frame is measured from.
 #[derive(Clone, Copy, PartialEq, Eq)]
