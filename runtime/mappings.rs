@@ -71,8 +71,17 @@ pub struct Identity {
 /// Finds the mapping that holds `address`, and makes sure that the recorder has been told of it.
 pub fn identify(thread: &Thread, address: u64, signals: &SignalsBlocked) -> Identity {
     let epoch = EPOCH.load(SeqCst);
-    let known = CACHE.find(address, epoch).or_else(|| thread.recent_mappings.find(address, epoch));
-    Identity { id: known.unwrap_or_else(|| scan(thread, address, epoch, signals)), epoch }
+    let id = known(thread, address, epoch).unwrap_or_else(|| scan(thread, address, epoch, signals));
+    Identity { id, epoch }
+}
+
+/// Whether `identify` would have to scan, which takes long enough to show in a profile.
+pub fn is_costly(thread: &Thread, address: u64) -> bool {
+    known(thread, address, EPOCH.load(SeqCst)).is_none()
+}
+
+fn known(thread: &Thread, address: u64, epoch: u64) -> Option<u64> {
+    CACHE.find(address, epoch).or_else(|| thread.recent_mappings.find(address, epoch))
 }
 
 pub fn note_sample() {

@@ -82,10 +82,12 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &arch::
         return send_gap(thread, source, weight_ns);
     }
     let registers = context.registers();
+    let is_costly =
+        thread.stacks.is_costly(registers.sp as usize) || mappings::is_costly(thread, registers.pc);
+    let before = is_costly.then(|| sys::now_ns(Clock::ThreadCpu));
     let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
     mappings::note_sample();
     let (cpu_ns, cost_ns) = (slot.cpu_ns.load(Relaxed), thread.accounts.cost_ns.take());
-    let before = thread.stacks.is_costly(registers.sp as usize).then(|| sys::now_ns(Clock::ThreadCpu));
     if stack::send(thread, Sample { source, weight_ns, cost_ns, cpu_ns, epoch, ..registers }).is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);
         send_gap(thread, source, weight_ns);
@@ -150,7 +152,7 @@ pub struct Accounts {
     kernel_ns: Cell<u64>,
     /// Time towards the next sample, at rates below the tick.
     credit_ns: Cell<u64>,
-    /// What the last sample cost, if its stack was large.
+    /// What the last sample cost, if its stack was large or its code was new.
     cost_ns: Cell<u64>,
     is_sampling: AtomicBool,
 }

@@ -86,6 +86,7 @@ cases! {
     thread_sanitizer
     threads_hammer
     undisturbed_calls
+    unloading_cost
     vector_arguments
     wall_at_exit
     wall_hidden

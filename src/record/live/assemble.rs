@@ -97,7 +97,7 @@ fn add_samples(
         let named = stacks[seen.node.0 as usize];
         let Some(stack) = named.stack else { continue };
         let state = match source {
-            _ if named.in_hook || seen.is_overhead => State::Overhead,
+            _ if named.in_runtime || seen.is_overhead => State::Overhead,
             Source::Tick | Source::Perf => State::Running,
             Source::Blocked | Source::Queued => State::Waiting,
         };
@@ -112,15 +112,16 @@ fn add_samples(
 #[derive(Clone, Copy, Default)]
 struct NamedStack {
     stack: Option<StackId>,
-    in_hook: bool,
+    in_runtime: bool,
 }
 
 #[derive(Clone, Copy)]
 enum Frame {
     Program(LocationId),
-    Hook,
-    /// One of the runtime's wrappers, which the program does not know that it calls.
-    Wrapper,
+    /// A hook, or a wrapper that the program does not know that it calls.
+    Runtime,
+    /// The runtime's way into a signal handler. A sample there stands for the kernel's delivery.
+    SignalEntry,
 }
 
 struct Namer<'a> {
@@ -189,11 +190,14 @@ impl<'a> Namer<'a> {
         let symbol = image
             .and_then(|image| Some(&*image.functions()[image.function_at(place.address)?].symbol))
             .unwrap_or_default();
-        match symbol.trim_end_matches("@plt") {
-            name if symbols::hooks::is_called(name) => Frame::Hook,
-            // A static program has the runtime within it.
-            _ if is_runtime || symbol.contains("arcprof_runtime") => Frame::Wrapper,
-            _ => Frame::Program(self.location(place)),
+        // A static program has the runtime within it.
+        let is_runtime = is_runtime || symbol.contains("arcprof_runtime");
+        if is_runtime && symbol.contains("enter_program_handler") {
+            Frame::SignalEntry
+        } else if is_runtime || symbols::hooks::is_called(symbol.trim_end_matches("@plt")) {
+            Frame::Runtime
+        } else {
+            Frame::Program(self.location(place))
         }
     }
 
@@ -204,11 +208,11 @@ impl<'a> Namer<'a> {
         for &(parent, place) in &tree.nodes {
             let callers = parent.map(|parent| named[parent.0 as usize]).unwrap_or_default();
             named.push(match frames[place as usize] {
-                Frame::Wrapper => callers,
-                Frame::Hook => NamedStack { in_hook: true, ..callers },
-                // Within a hook, the program's code can only be a signal handler or a hook of its own.
+                Frame::SignalEntry => callers,
+                Frame::Runtime => NamedStack { in_runtime: true, ..callers },
+                // What the runtime calls, or is interrupted by, is the program's own work.
                 Frame::Program(location) => {
-                    NamedStack { stack: Some(self.builder.stack(callers.stack, location)), in_hook: false }
+                    NamedStack { stack: Some(self.builder.stack(callers.stack, location)), in_runtime: false }
                 }
             });
         }
