@@ -5,11 +5,10 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, ValueHint};
 
-use super::overwrite::{self, Writing};
-use super::{output, progress};
+use super::destination::Destination;
+use super::progress;
 use crate::analysis::compare::Comparison;
 use crate::error::{Error, Result};
-use crate::format::atomic::Pending;
 use crate::format::input::Kind;
 use crate::profile::Profile;
 use crate::report::compare::{json, text};
@@ -67,11 +66,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let file = arguments.output.as_deref().filter(|&path| path != "-");
+    let file = arguments.output.as_deref();
     let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
-    let pending = file
-        .map(|file| overwrite::create(file, Writing::Report, &[&arguments.base, &arguments.new]))
-        .transpose()?;
+    let destination = Destination::open(file, &[&arguments.base, &arguments.new])?;
     let (base, new) = (load(&arguments.base)?, load(&arguments.new)?);
     let labels = [&arguments.base, &arguments.new].map(|path| path.to_string_lossy());
     let labels = [&*labels[0], &*labels[1]];
@@ -79,29 +76,17 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Error::new(format_args!("cannot compare {} with {}: {cause}", labels[0], labels[1]))
     })?;
 
-    let as_text = |width| {
-        text::render(&comparison, labels, [&base, &new], &text::Options { width, all: arguments.all })
-    };
-    match (format, pending) {
-        (Format::Text, None) => output::text(&as_text(output::width()))?,
-        (Format::Text, Some(file)) => {
-            file.commit(output::plain(&as_text(output::DEFAULT_WIDTH)).as_bytes())?
+    match format {
+        Format::Text => {
+            let options = text::Options { width: destination.width(), all: arguments.all };
+            destination.text(&text::render(&comparison, labels, [&base, &new], &options))?
         }
-        (Format::Json, pending) => deliver(&json::render(&comparison, &new), pending)?,
-        (Format::Html, pending) => {
-            deliver(html::comparison(&comparison, [&base, &new], labels)?.as_bytes(), pending)?
-        }
+        Format::Json => destination.stream(|out| json::write(out, &comparison, &new))?,
+        Format::Html => destination.bytes(html::comparison(&comparison, [&base, &new], labels)?)?,
     }
     match arguments.fail_above.and_then(|percent| text::gate_failure(&comparison, percent)) {
         Some(failure) => Err(Error::in_file(&arguments.new, failure)),
         None => Ok(ExitCode::SUCCESS),
-    }
-}
-
-fn deliver(bytes: &[u8], pending: Option<Pending>) -> Result<()> {
-    match pending {
-        Some(file) => file.commit(bytes),
-        None => output::bytes(bytes),
     }
 }
 

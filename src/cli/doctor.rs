@@ -11,7 +11,7 @@ use crate::analysis::diagnose;
 use crate::error::{Error, Result};
 use crate::format::input;
 use crate::profile::{Note, Origin};
-use crate::report::{findings, names};
+use crate::report::{findings, json, names};
 use crate::symbols::Image;
 
 #[derive(Args)]
@@ -54,10 +54,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     match arguments.format {
         Format::Text => output::text(&text(&arguments, &notes, omits_libraries))?,
-        Format::Json => {
-            let document = serde_json::json!({ "schema": 1, "diagnostics": findings::for_json(&notes) });
-            output::bytes(format!("{document:#}\n").as_bytes())?;
-        }
+        Format::Json => output::stream(|out| json::write_findings(out, &notes))?,
     }
     Ok(if absent.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

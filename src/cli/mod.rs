@@ -2,6 +2,7 @@
 
 mod annotate;
 mod compare;
+mod destination;
 mod doctor;
 mod filters;
 mod generate;
@@ -13,6 +14,7 @@ mod overwrite;
 mod progress;
 mod record;
 mod report;
+mod sources;
 mod views;
 
 use std::ffi::OsString;
@@ -73,7 +75,7 @@ impl Command {
             Self::Compare(arguments) => compare::run(arguments),
             Self::Doctor(arguments) => doctor::run(arguments),
             Self::Merge(arguments) => merge::run(arguments),
-            Self::Gprof { arguments } => Ok(gprof::run(&arguments)),
+            Self::Gprof { arguments } => gprof::run(&arguments),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),
         }
@@ -82,22 +84,29 @@ impl Command {
 
 pub fn run() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
-    if let Some(arguments) = gprof::arguments_in(&words) {
-        return gprof::run(arguments);
+    let classic = gprof::arguments_in(&words);
+    let recording = classic.is_none() && words.get(1).is_some_and(|word| word == "record");
+    // The recorder sees to its own signals, since its program must inherit them unchanged.
+    if !recording {
+        output::outlive_file_size_limit();
     }
-    let recording = words.get(1).is_some_and(|word| word == "record");
     let (bad_usage, failed) = if recording { (RECORD_FAILED, RECORD_FAILED) } else { (BAD_USAGE, 1) };
-    match Arguments::try_parse_from(&words) {
-        Ok(arguments) => arguments.command.run().unwrap_or_else(|error| {
-            output::error(&error);
-            ExitCode::from(failed)
-        }),
-        Err(answer) => {
-            // There is nowhere left to report a failure to print.
-            let _ = answer.print();
-            ExitCode::from(if answer.use_stderr() { bad_usage } else { 0 })
-        }
-    }
+    let outcome = match classic {
+        Some(arguments) => gprof::run(arguments),
+        None => match Arguments::try_parse_from(&words) {
+            Ok(arguments) => arguments.command.run(),
+            Err(refusal) if refusal.use_stderr() => {
+                // There is nowhere left to report a failure to print.
+                let _ = refusal.print();
+                Ok(ExitCode::from(bad_usage))
+            }
+            Err(help) => output::written(help.print()).map(|()| ExitCode::SUCCESS),
+        },
+    };
+    outcome.unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::from(failed)
+    })
 }
 
 /// Rejects a combination of arguments that the parser cannot. `message` reads "cause; remedy".

@@ -1,8 +1,9 @@
 //! Writing to standard output and standard error.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use terminal_size::{Height, Width, terminal_size_of};
 
@@ -12,30 +13,47 @@ use crate::profile::Note;
 use crate::report::names;
 
 /// The width of text that goes to a file or a pipe.
-pub const DEFAULT_WIDTH: usize = 100;
+const DEFAULT_WIDTH: usize = 100;
 
-/// Writes bytes to standard output as they are. A reader that has left is not an error.
+/// Writes bytes to standard output as they are.
 pub fn bytes(bytes: &[u8]) -> Result<()> {
-    write(io::stdout().lock(), bytes)
+    stream(|out| out.write_all(bytes))
 }
 
 /// Writes styled text to standard output. The styles reach only a terminal that wants them.
 pub fn text(text: &str) -> Result<()> {
-    write(anstream::stdout().lock(), text.as_bytes())
+    if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
+        // Left to strip the styles itself, the stream would make a system call for each line.
+        return stream(|out| write_plain(out, text));
+    }
+    let mut out = anstream::stdout().lock();
+    written(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
-/// Styled text without its styles, for a file.
-pub fn plain(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string()
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    written(write(&mut out).and_then(|()| out.flush()))
 }
 
-fn write(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
-    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+/// Writes styled text without its styles.
+pub fn write_plain(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    anstream::adapter::strip_str(text).try_for_each(|piece| out.write_all(piece.as_bytes()))
+}
+
+/// Judges a write to standard output. A reader that has left is not an error.
+pub fn written(outcome: io::Result<()>) -> Result<()> {
+    match outcome {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Error::io("standard output".as_ref(), "write", &cause))
         }
         _ => Ok(()),
     }
+}
+
+/// Makes a write past `ulimit -f` an error that can be reported, and not the end of the process.
+pub fn outlive_file_size_limit() {
+    #[cfg(can_record)]
+    crate::sys::recording::Signals::watch(&[libc::SIGXFSZ]);
 }
 
 /// Writes styled text to standard error, where a failure has nowhere to be reported.

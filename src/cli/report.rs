@@ -1,23 +1,22 @@
 //! `arcprof report`.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
+use super::destination::Destination;
 use super::filters::Filters;
-use super::overwrite::{self, Writing};
+use super::sources::Finder;
 use super::views::{LayoutFlags, ViewFlags};
-use super::{annotate, output, progress};
+use super::{output, progress};
 use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
 use crate::error::Result;
-use crate::format::atomic::Pending;
 use crate::format::input::DEFAULT_GMON;
 use crate::profile::filter;
 use crate::report::view::{Subject, Views};
-use crate::report::{export, html, json, names, text};
+use crate::report::{export, html, json, names, source, text};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -128,7 +127,7 @@ impl Format {
 }
 
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
-    let file = arguments.output.as_deref().filter(|&path| path != "-");
+    let file = arguments.output.as_deref();
     let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
     if !format.can_show(&arguments.views.views(Vec::new())) {
         return Ok(super::bad_usage(
@@ -136,26 +135,15 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         ));
     }
     let inputs = [&arguments.operands[..], &[DEFAULT_GMON.into()]].concat();
-    let pending = file.map(|file| overwrite::create(file, Writing::Report, &inputs)).transpose()?;
-    let to_terminal = pending.as_ref().map_or_else(|| std::io::stdout().is_terminal(), Pending::is_terminal);
-    if format.is_binary() && to_terminal {
+    let destination = Destination::open(file, &inputs)?;
+    if format.is_binary() && destination.is_terminal() {
         return Ok(super::bad_usage("this format is binary and would garble the terminal; add -o FILE"));
     }
-
-    let width = if pending.is_some() { output::file_width() } else { output::width() };
-    let bytes = make(&mut arguments, format, width)?;
-    match (pending, format) {
-        (Some(pending), Format::Text) => {
-            pending.commit(output::plain(&String::from_utf8_lossy(&bytes)).as_bytes())?
-        }
-        (Some(pending), _) => pending.commit(&bytes)?,
-        (None, Format::Text) => output::text(&String::from_utf8_lossy(&bytes))?,
-        (None, _) => output::bytes(&bytes)?,
-    }
+    make(&mut arguments, format, destination)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u8>> {
+fn make(arguments: &mut Arguments, format: Format, destination: Destination) -> Result<()> {
     let profile = progress::load(&arguments.operands)?;
     let findings = diagnose::findings(&profile);
     let unfiltered_seconds = profile.total_seconds();
@@ -170,8 +158,8 @@ fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u
     if !format.shows_findings() {
         output::faults(&findings);
     }
-    // Text says so in its header, and JSON by its null intervals.
-    if profile.self_is_estimated && !matches!(format, Format::Text | Format::Json) {
+    // The others say so themselves; JSON does by its null intervals.
+    if profile.self_is_estimated && !format.shows_findings() {
         output::warning(&"a gmon file has no stacks, so --hide and --focus make self times estimates");
     }
     let summary = Summary::of(&profile);
@@ -182,30 +170,36 @@ fn make(arguments: &mut Arguments, format: Format, width: usize) -> Result<Vec<u
         unfiltered_seconds,
         findings: &findings,
     };
-    render(format, &subject, &views, arguments, width)
+    write(format, &subject, &views, arguments, destination)
 }
 
-fn render(
+fn write(
     format: Format,
     subject: &Subject,
     views: &Views,
     arguments: &Arguments,
-    width: usize,
-) -> Result<Vec<u8>> {
+    to: Destination,
+) -> Result<()> {
     let Subject { profile, summary, findings, .. } = *subject;
-    let read: html::Reader = &|file| annotate::copies(file, &arguments.source_dir);
-    Ok(match format {
-        Format::Text => text::render(subject, views, arguments.layout.options(width)).into(),
-        Format::Json => json::render(subject, views),
-        Format::Csv if views.lines => export::csv::lines(profile)?,
-        Format::Csv => export::csv::functions(profile, summary)?,
-        Format::Html => html::report(subject, &views.focus, (!arguments.no_source).then_some(read))?.into(),
-        Format::Svg => export::svg::render(profile, summary).into(),
-        Format::Dot => export::dot::render(profile, summary, arguments.layout.drawn_functions()).into(),
-        Format::Folded => export::folded::render(profile, summary)?.into(),
-        Format::Pprof => export::pprof::render(profile, findings)?,
-        Format::Callgrind => export::callgrind::render(profile, summary).into(),
-        Format::Speedscope => export::speedscope::render(profile, summary)?.into(),
-        Format::Firefox => export::firefox::render(profile, summary)?.into(),
-    })
+    match format {
+        Format::Text => {
+            let options = arguments.layout.options(to.width());
+            to.text(&text::render(subject, views, options))
+        }
+        Format::Json => to.stream(|out| json::write(out, subject, views)),
+        Format::Csv if views.lines => to.stream(|out| export::csv::lines(out, profile)),
+        Format::Csv => to.stream(|out| export::csv::functions(out, profile, summary)),
+        Format::Html => {
+            let finder = Finder::new(&arguments.source_dir);
+            let read: source::Reader = &|file| finder.find(file);
+            to.bytes(html::report(subject, &views.focus, (!arguments.no_source).then_some(read))?)
+        }
+        Format::Svg => to.bytes(export::svg::render(profile, summary)),
+        Format::Dot => to.bytes(export::dot::render(profile, summary, arguments.layout.drawn_functions())),
+        Format::Folded => to.bytes(export::folded::render(profile, summary)?),
+        Format::Pprof => to.bytes(export::pprof::render(profile, findings)?),
+        Format::Callgrind => to.bytes(export::callgrind::render(profile, summary)),
+        Format::Speedscope => to.bytes(export::speedscope::render(profile, summary)?),
+        Format::Firefox => to.bytes(export::firefox::render(profile, summary)?),
+    }
 }

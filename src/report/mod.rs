@@ -7,6 +7,8 @@ pub mod gnu;
 pub mod html;
 pub mod json;
 pub mod names;
+pub mod source;
 pub mod text;
+mod titles;
 pub mod units;
 pub mod view;

@@ -23,6 +23,7 @@ fn the_margin_holds_time_and_calls() {
 
     assert!((13.0..37.0).contains(&first_figure(line(&annotate(&scratch, &["fill"]), "fill's work"))));
     line(&annotate(&scratch, &["tick"]), "▸1,234");
+    assert!(line(&annotate(&scratch, &["*"]), "more matching functions").ends_with("see them with --all"));
     scratch.arcprof(&["annotate", "rendre"]).exits(1).says("  render");
 }
 

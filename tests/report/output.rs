@@ -5,6 +5,9 @@ use std::process::Stdio;
 use crate::support::{ARCPROF, Outcome, Scratch};
 use crate::{line, stages, text};
 
+const FORMATS: [&str; 11] =
+    ["text", "json", "csv", "html", "svg", "dot", "folded", "pprof", "callgrind", "speedscope", "firefox"];
+
 /// Runs a shell command on a terminal of 64 columns.
 fn on_terminal(scratch: &Scratch, command: &str) -> Outcome {
     let mut script = scratch.command("script");
@@ -30,13 +33,33 @@ fn a_terminal_gets_colour_its_own_width_and_no_binary() {
 #[test]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     let scratch = stages();
-    for arguments in [&["report"][..], &["report", "--format", "json"], &["annotate", "lex"], &["--help"]] {
+    let others =
+        ["annotate lex", "gprof profile.arcprof", "doctor prog -f json", "--help"].map(str::to_owned);
+    for command in FORMATS.map(|format| format!("report --format {format}")).into_iter().chain(others) {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let outcome = Outcome::of(scratch.command(ARCPROF).args(arguments).stdout(Stdio::from(writer))).ok();
-        assert_eq!(outcome.stderr, "");
+        let mut arcprof = scratch.command(ARCPROF);
+        let outcome = Outcome::of(arcprof.args(command.split(' ')).stdout(Stdio::from(writer))).ok();
+        assert_eq!(outcome.stderr, "", "{command}");
+        scratch
+            .sh(&format!("$ARCPROF {command} > /dev/full"))
+            .exits(1)
+            .says("standard output")
+            .says("free some space");
     }
-    scratch.sh("$ARCPROF report > /dev/full").exits(1).says("standard output").says("free some space");
+}
+
+#[test]
+fn a_limit_on_file_size_is_an_error_that_loses_nothing() {
+    let scratch = stages();
+    scratch.write("old", "old");
+    let before = scratch.sh("ls -A").ok().stdout;
+    let others = ["compare profile.arcprof profile.arcprof", "merge profile.arcprof"].map(str::to_owned);
+    for command in FORMATS.map(|format| format!("report --format {format}")).into_iter().chain(others) {
+        scratch.sh(&format!("ulimit -f 0; $ARCPROF {command} -o old")).exits(1).says("ulimit -f");
+    }
+    assert_eq!((scratch.read("old"), scratch.sh("ls -A").ok().stdout), (b"old".to_vec(), before));
+    scratch.sh("ulimit -f 0; $ARCPROF gprof profile.arcprof > new").exits(1).says("ulimit -f");
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod response;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -22,8 +22,8 @@ use crate::symbols::{self, Image};
 const SUM_FILE: &str = "gmon.sum";
 /// Each of thousands of profiles may deserve the same warning.
 const MAX_WARNINGS: usize = 20;
-/// For the files of `-S`, `-R` and `@FILE`: a listing of ten million symbols would fit.
-const MAX_LISTING_BYTES: u64 = 1 << 30;
+/// For the files of `-S` and `-R`: a listing of a million long C++ names would fit.
+const MAX_LISTING_BYTES: u64 = 512 << 20;
 
 /// The arguments for this command, if the command line is `gprof ...` or `arcprof gprof ...`.
 /// A cross toolchain's name for it, such as `arm-none-eabi-gprof`, counts too.
@@ -35,34 +35,25 @@ pub fn arguments_in(words: &[OsString]) -> Option<&[OsString]> {
     (words.get(1)? == "gprof").then(|| &words[2..])
 }
 
-/// Like GNU gprof, this exits with 0 or 1.
-pub fn run(words: &[OsString]) -> ExitCode {
+/// As with GNU gprof, bad usage is an error like any other.
+pub fn run(words: &[OsString]) -> Result<ExitCode> {
     let mut warnings = Vec::new();
     let mut stdout = io::stdout().lock();
     let mut page = Page::new(&mut stdout);
     let outcome = execute(words, &mut page, &mut warnings);
-    let written = match page.finish() {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::io("standard output".as_ref(), "write", &cause))
-        }
-        _ => Ok(()),
-    };
+    let written = output::written(page.finish());
     // Warnings come last, so that a long report does not scroll them away.
     warnings.iter().take(MAX_WARNINGS).for_each(|warning| output::warning(warning));
     if warnings.len() > MAX_WARNINGS {
         output::warning(&format_args!("{} more warnings are not shown", warnings.len() - MAX_WARNINGS));
     }
-    outcome.and(written).map_or_else(
-        |error| {
-            output::error(&error);
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    outcome.and(written).map(|()| ExitCode::SUCCESS)
 }
 
 fn execute(words: &[OsString], page: &mut Page<'_>, warnings: &mut Vec<String>) -> Result<()> {
-    let words = response::expand(words, |path| path.exists().then(|| read_listing(path)).transpose())?;
+    let words = response::expand(words, |path| {
+        path.exists().then(|| read_listing(path, response::MAX_BYTES)).transpose()
+    })?;
     let Invocation { mut options, operands } =
         match arguments::parse(words, std::env::var_os("POSIXLY_CORRECT").is_some())? {
             Request::Help => return output::bytes(arguments::HELP.as_bytes()),
@@ -97,16 +88,17 @@ fn report_on_gmon(
     let profiles = if profiles.is_empty() { &default_profiles } else { profiles };
 
     let objects = match &options.ordering {
-        Some(Ordering::Objects(path)) => {
-            Some(ObjectMap::parse(&read_listing(path)?).map_err(|cause| Error::in_file(path, cause))?)
-        }
+        Some(Ordering::Objects(path)) => Some(
+            ObjectMap::parse(&read_listing(path, MAX_LISTING_BYTES)?)
+                .map_err(|cause| Error::in_file(path, cause))?,
+        ),
         _ => None,
     };
     let image = Image::open(executable)?;
     let listing = options
         .external_symbols
         .as_deref()
-        .map(|path| read_listing(path).map(|text| (path, text)))
+        .map(|path| read_listing(path, MAX_LISTING_BYTES).map(|text| (path, text)))
         .transpose()?;
     let table = match &listing {
         Some((path, text)) => Table::of_list(
@@ -144,14 +136,13 @@ fn read_profile<'b>(path: &Path, image: &Image, buffer: &'b mut Vec<u8>) -> Resu
     }
 }
 
-fn read_listing(path: &Path) -> Result<Vec<u8>> {
+fn read_listing(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     let mut text = Vec::new();
-    let size = File::open(path).and_then(|file| file.take(MAX_LISTING_BYTES + 1).read_to_end(&mut text));
-    if size.map_err(|cause| Error::io(path, "read", &cause))? as u64 > MAX_LISTING_BYTES {
-        return Err(Error::in_file(
-            path,
-            "it is over 1 GiB, the limit for a list; check that it is the right file",
-        ));
+    let size = File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut text));
+    if size.map_err(|cause| Error::io(path, "read", &cause))? as u64 > max_bytes {
+        let limit = max_bytes >> 20;
+        let message = format_args!("it is over the limit of {limit} MiB; check that it is the right file");
+        return Err(Error::in_file(path, message));
     }
     if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
         return Err(Error::in_file(path, "it is in UTF-16; save it as UTF-8"));

@@ -8,12 +8,12 @@ use crate::sys::host;
 
 /// Files can name other files, and so themselves.
 const MAX_FILES: usize = 2000;
-/// Files can multiply each other's words.
-const MAX_WORDS: usize = 5_000_000;
+/// Of all the files together: eight times what Linux allows a command line.
+pub const MAX_BYTES: u64 = 16 << 20;
 
 /// `read` gives `None` for a file that does not exist, in which case the word stays as it is.
 pub fn expand(words: &[OsString], read: impl Fn(&Path) -> Result<Option<Vec<u8>>>) -> Result<Vec<OsString>> {
-    let (mut expanded, mut files) = (Vec::new(), 0);
+    let (mut expanded, mut files, mut bytes) = (Vec::new(), 0, 0);
     let mut pending: Vec<_> = words.iter().rev().cloned().collect();
     while let Some(word) = pending.pop() {
         let path = word.as_encoded_bytes().strip_prefix(b"@").map(host::path);
@@ -22,11 +22,11 @@ pub fn expand(words: &[OsString], read: impl Fn(&Path) -> Result<Option<Vec<u8>>
             expanded.push(word);
             continue;
         };
-        pending.extend(split(&text).into_iter().rev());
-        files += 1;
-        if files > MAX_FILES || pending.len() + expanded.len() > MAX_WORDS {
+        (files, bytes) = (files + 1, bytes + text.len() as u64);
+        if files > MAX_FILES || bytes > MAX_BYTES {
             return Err(Error::in_file(path, "too many @FILEs or words; check that no file names itself"));
         }
+        pending.extend(split(&text).into_iter().rev());
     }
     Ok(expanded)
 }
@@ -65,5 +65,16 @@ mod tests {
     fn a_file_that_names_itself_is_refused() {
         let error = expand(&["@loop".into()], |_| Ok(Some(b"-b @loop".to_vec()))).unwrap_err();
         assert!(error.to_string().starts_with("loop: too many"), "{error}");
+    }
+
+    #[test]
+    fn a_large_file_is_not_read_thousands_of_times() {
+        let reads = std::cell::Cell::new(0);
+        let read = |_: &Path| {
+            reads.set(reads.get() + 1);
+            Ok(Some([&vec![b' '; 9 << 20][..], b"@loop"].concat()))
+        };
+        assert!(expand(&["@loop".into()], read).is_err());
+        assert_eq!(reads.get(), 2);
     }
 }

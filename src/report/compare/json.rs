@@ -1,11 +1,14 @@
 //! `compare --format json`. Its keys are a contract: docs/statistics.md lists them.
 
+use std::io::{self, Write};
+
 use serde::Serialize;
 use serde_json::Number;
 
 use crate::analysis::compare::{Change, Comparison, FunctionChange, Presence};
 use crate::profile::Profile;
 use crate::report::findings::{self, Finding};
+use crate::report::json;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -41,9 +44,9 @@ struct Function<'a> {
 }
 
 /// `new` is the second of the profiles compared.
-pub fn render(comparison: &Comparison, new: &Profile) -> Vec<u8> {
+pub fn write(out: &mut dyn Write, comparison: &Comparison, new: &Profile) -> io::Result<()> {
     let document = Document {
-        schema: 1,
+        schema: json::SCHEMA,
         clock: new.clock.name(),
         unit: &new.unit,
         base_runs: comparison.base.trials,
@@ -52,9 +55,7 @@ pub fn render(comparison: &Comparison, new: &Profile) -> Vec<u8> {
         functions: comparison.functions.iter().map(function).collect(),
         diagnostics: findings::for_json(&comparison.caveats),
     };
-    let mut bytes = serde_json::to_vec_pretty(&document).expect("every key is a string");
-    bytes.push(b'\n');
-    bytes
+    json::write_document(out, &document)
 }
 
 fn time(change: &Change) -> Time {

@@ -5,13 +5,14 @@
 //! come from no known caller get a stand-in for one.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::{CREATOR, ESTIMATE_NOTE, millionths, titles};
+use super::{CREATOR, ESTIMATE_NOTE, millionths};
 use crate::analysis::summary::Summary;
 use crate::profile::{Clock, FunctionId, Profile, SourceLine, State};
-use crate::report::names;
+use crate::report::{names, titles};
 
 const UNKNOWN_CALLER: &str = "[unknown caller]";
 /// The format's name for an unknown file or object.
@@ -168,12 +169,12 @@ fn onto_counted_sites(same_pair: &[(Place, Cost)]) -> Vec<(Place, Cost)> {
 
 /// Gives each name a number when it is first used, so that no name can be taken for syntax.
 #[derive(Default)]
-struct Aliases<'a>(FxHashMap<&'a str, usize>);
+struct Aliases<Key>(FxHashMap<Key, usize>);
 
-impl<'a> Aliases<'a> {
-    fn of(&mut self, name: &'a str) -> String {
+impl<Key: Hash + Eq> Aliases<Key> {
+    fn of(&mut self, key: Key, name: &str) -> String {
         let next = self.0.len() + 1;
-        match *self.0.entry(name).or_insert(next) {
+        match *self.0.entry(key).or_insert(next) {
             number if number < next => format!("({number})"),
             _ if name.trim().is_empty() => format!("({next}) {UNKNOWN}"),
             _ => format!("({next}) {}", names::safe(name)),
@@ -184,9 +185,10 @@ impl<'a> Aliases<'a> {
 struct Writer<'a> {
     profile: &'a Profile,
     text: String,
-    objects: Aliases<'a>,
-    files: Aliases<'a>,
-    functions: Aliases<'a>,
+    objects: Aliases<&'a str>,
+    files: Aliases<&'a str>,
+    /// Not by name: functions in different files can share one.
+    functions: Aliases<Option<FunctionId>>,
     /// The function and the file that cost lines now apply to.
     current: Option<(Option<FunctionId>, &'a str)>,
     totals: [u64; 2],
@@ -222,14 +224,17 @@ impl<'a> Writer<'a> {
     fn write(&mut self, place: Place, cost: Cost) {
         let (object, own_file, name) = self.identity(place.function);
         if self.current.is_none_or(|(function, _)| function != place.function) {
-            let (object, file, name) =
-                (self.objects.of(object), self.files.of(own_file), self.functions.of(name));
+            let (object, file, name) = (
+                self.objects.of(object, object),
+                self.files.of(own_file, own_file),
+                self.functions.of(place.function, name),
+            );
             self.text += &format!("\nob={object}\nfl={file}\nfn={name}\n");
             self.current = Some((place.function, own_file));
         }
         let file = place.line.map_or(own_file, |line| &self.profile[line.file].path);
         if self.current.replace((place.function, file)).is_some_and(|(_, before)| before != file) {
-            self.text += &format!("fi={}\n", self.files.of(file));
+            self.text += &format!("fi={}\n", self.files.of(file, file));
         }
         let amounts = [millionths(cost.seconds), millionths(cost.waiting_seconds)];
         match place.callee {
@@ -241,14 +246,15 @@ impl<'a> Writer<'a> {
 
     fn write_call(&mut self, callee: FunctionId, calls: u64, from_file: &str) {
         let (object, file, name) = self.identity(Some(callee));
-        self.text += &format!("cob={}\n", self.objects.of(object));
+        self.text += &format!("cob={}\n", self.objects.of(object, object));
         // callgrind_annotate shortens the paths of callers but not of callees, and lists both forms.
         if file != from_file {
-            self.text += &format!("cfi={}\n", self.files.of(file));
+            self.text += &format!("cfi={}\n", self.files.of(file, file));
         }
         let line = self.profile[callee].start.map_or(0, |start| start.line);
         // It also takes the cost of a call made 0 times for the caller's own.
-        self.text += &format!("cfn={}\ncalls={} {line}\n", self.functions.of(name), calls.max(1));
+        self.text +=
+            &format!("cfn={}\ncalls={} {line}\n", self.functions.of(Some(callee), name), calls.max(1));
     }
 
     fn events(&self, [time, waiting]: [u64; 2]) -> String {

@@ -1,10 +1,11 @@
 //! The table of functions, or of source lines, for a spreadsheet.
 
+use std::io::{self, Write};
+
 use serde::Serialize;
 
 use crate::analysis::lines;
 use crate::analysis::summary::Summary;
-use crate::error::{Error, Result};
 use crate::profile::{FunctionId, Profile, SourceLine};
 use crate::report::names;
 
@@ -42,8 +43,8 @@ struct LineRow {
     calls_made: Option<u64>,
 }
 
-pub fn functions(profile: &Profile, summary: &Summary) -> Result<Vec<u8>> {
-    table(summary.ranked(profile).into_iter().map(|id| {
+pub fn functions(out: &mut dyn Write, profile: &Profile, summary: &Summary) -> io::Result<()> {
+    let row = |id| {
         let (row, start) = (&summary[id], profile[id].start);
         FunctionRow {
             name: cell(&profile[id].name),
@@ -64,11 +65,12 @@ pub fn functions(profile: &Profile, summary: &Summary) -> Result<Vec<u8>> {
             calls: row.calls,
             calls_are_lower_bound: profile[id].calls_are_lower_bound && row.calls.is_some(),
         }
-    }))
+    };
+    table(out, summary.ranked(profile).into_iter().map(row))
 }
 
-pub fn lines(profile: &Profile) -> Result<Vec<u8>> {
-    table(lines::of(profile).into_iter().map(|row| LineRow {
+pub fn lines(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
+    let row = |row: lines::Line| LineRow {
         name: cell(&profile[row.function].name),
         module: module(profile, row.function),
         file: file(profile, row.line),
@@ -78,7 +80,8 @@ pub fn lines(profile: &Profile) -> Result<Vec<u8>> {
         total_seconds: row.total.map(|total| total.seconds),
         total_percent: row.total.map(|total| total.percent),
         calls_made: row.calls,
-    }))
+    };
+    table(out, lines::of(profile).into_iter().map(row))
 }
 
 fn module(profile: &Profile, id: FunctionId) -> String {
@@ -95,20 +98,25 @@ fn cell(text: &str) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into_owned() }
 }
 
-fn table<Row: Default + Serialize>(rows: impl Iterator<Item = Row>) -> Result<Vec<u8>> {
+fn table<Row: Default + Serialize>(out: &mut dyn Write, rows: impl Iterator<Item = Row>) -> io::Result<()> {
     let mut rows = rows.peekable();
-    if rows.peek().is_none() {
-        // The header is derived from the first row, and an empty table needs one too.
-        let sample = table_of(std::iter::once(Row::default()))?;
-        return Ok(sample.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default().to_vec());
+    if rows.peek().is_some() {
+        return write_rows(out, rows);
     }
-    table_of(rows)
+    // The header is derived from the first row, and an empty table needs one too.
+    let mut sample = Vec::new();
+    write_rows(&mut sample, std::iter::once(Row::default()))?;
+    out.write_all(sample.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default())
 }
 
-fn table_of(rows: impl Iterator<Item = impl Serialize>) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+fn write_rows(out: &mut dyn Write, rows: impl Iterator<Item = impl Serialize>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
     for row in rows {
-        writer.serialize(row).map_err(Error::new)?;
+        // The library's own conversion hides the kind, which tells a closed pipe from a full disk.
+        writer.serialize(row).map_err(|error| match error.kind() {
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+            _ => error.into(),
+        })?;
     }
-    writer.into_inner().map_err(Error::new)
+    writer.flush()
 }

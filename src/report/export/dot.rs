@@ -1,10 +1,10 @@
 //! The call graph in Graphviz's language.
 
+use super::ESTIMATE_NOTE;
 use super::drawing::{Drawing, is_in_cycle};
-use super::{ESTIMATE_NOTE, titles};
 use crate::analysis::summary::{Arc, Summary};
 use crate::profile::{FunctionId, Profile};
-use crate::report::{names, units};
+use crate::report::{names, titles, units};
 
 const NAME_COLUMNS: usize = 60;
 const TITLE_COLUMNS: usize = 120;

@@ -11,8 +11,8 @@ const ARCS_PER_FUNCTION: usize = 2;
 const LEAST_ARC_PERCENT: f64 = 0.5;
 /// What time counts for when a function only passes it on.
 const WRAPPER_WEIGHT: f64 = 0.01;
-/// How far up a function's callers are followed in search of one that is drawn.
-const LONGEST_DETOUR: usize = 10_000;
+/// How many callers are followed in search of ones that are drawn, for all the functions together.
+const DETOUR_STEPS: usize = 1_000_000;
 
 pub struct Drawing {
     /// The heaviest first.
@@ -88,6 +88,6 @@ fn drawn_ancestor(summary: &Summary, start: FunctionId, drawn: &FxHashSet<Functi
     };
     std::iter::successors(Some(start), heaviest_caller)
         .skip(1)
-        .take(LONGEST_DETOUR)
+        .take(DETOUR_STEPS.div_ceil(drawn.len()))
         .find(|id| drawn.contains(id))
 }

@@ -5,26 +5,58 @@
 use fxprof_processed_profile as fx;
 use rustc_hash::FxHashMap;
 
-use super::stacks::{Stacks, Weight, frame_name};
-use super::titles;
+use super::stacks::{MAX_BYTES, Stacks, Weight, frame_name};
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
 use crate::profile::{FunctionId, ProcessId, Profile, ThreadId};
-use crate::report::names;
+use crate::report::{names, titles};
 
 /// A sample's weight is a 32-bit number, so a longer time is written as several samples.
-const MAX_SAMPLES_PER_STACK: u64 = 64;
+const MAX_MILLISECONDS: f64 = 1e6 * i32::MAX as f64;
+/// Roughly what the tables take, for each thread and for each of its stacks.
+const BYTES_PER_THREAD: u64 = 2000;
+const BYTES_PER_STACK: u64 = 100;
 
 pub fn render(profile: &Profile, summary: &Summary) -> Result<String> {
+    if summary.total_seconds * 1e3 > MAX_MILLISECONDS {
+        return Err(Error::new("the amounts are too large for the firefox format; choose speedscope"));
+    }
     let stacks = Stacks::of(profile, summary);
+    check_size(profile, &stacks)?;
     let mut writer = Writer::new(profile, &stacks);
     for weights in stacks.weights.chunk_by(|a, b| a.thread == b.thread) {
-        writer.add_thread(weights)?;
+        writer.add_thread(weights);
     }
     if stacks.weights.is_empty() {
-        writer.add_thread(&[])?;
+        writer.add_thread(&[]);
     }
     Ok(serde_json::to_string(&writer.out).map_err(Error::new)? + "\n")
+}
+
+/// Each thread gets its own copy of the stacks and names that it shares with others.
+fn check_size(profile: &Profile, stacks: &Stacks) -> Result<()> {
+    // The last thread that had each step and each function.
+    let (mut steps, mut functions) = (vec![None; stacks.steps.len()], vec![None; profile.functions.len()]);
+    let mut bytes = 0;
+    for (thread, weights) in stacks.weights.chunk_by(|a, b| a.thread == b.thread).enumerate() {
+        let is_new = |last: &mut Option<usize>| last.replace(thread) != Some(thread);
+        bytes += BYTES_PER_THREAD;
+        for weight in weights {
+            let outward = std::iter::successors(Some(weight.step), |&at| stacks.steps[at].parent);
+            for at in outward.take_while(|&at| is_new(&mut steps[at])) {
+                let named = stacks.steps[at].function.filter(|id| is_new(&mut functions[id.index()]));
+                bytes += BYTES_PER_STACK + named.map_or(0, |id| profile[id].name.len() as u64);
+            }
+        }
+        if bytes > MAX_BYTES {
+            return Err(Error::new(format_args!(
+                "the firefox format repeats stacks for each thread, which would pass the limit of {} MiB; \
+                 narrow the profile with --hide or --thread, or choose html or callgrind",
+                MAX_BYTES >> 20
+            )));
+        }
+    }
+    Ok(())
 }
 
 struct Writer<'a> {
@@ -35,6 +67,7 @@ struct Writer<'a> {
     library: fx::CategoryHandle,
     waiting: fx::CategoryHandle,
     processes: FxHashMap<Option<ProcessId>, fx::ProcessHandle>,
+    names: FxHashMap<Option<FunctionId>, fx::StringHandle>,
     /// The current thread's stacks, by step. Each thread has tables of its own.
     known: FxHashMap<usize, fx::StackHandle>,
 }
@@ -58,11 +91,12 @@ impl<'a> Writer<'a> {
             waiting: out.add_category("Waiting", fx::CategoryColor::Blue),
             out,
             processes: FxHashMap::default(),
+            names: FxHashMap::default(),
             known: FxHashMap::default(),
         }
     }
 
-    fn add_thread(&mut self, weights: &[Weight]) -> Result<()> {
+    fn add_thread(&mut self, weights: &[Weight]) {
         let thread = self.thread(weights.first().and_then(|weight| weight.thread));
         self.known.clear();
         // Weights are whole milliseconds. Rounding the running sum keeps the errors from adding up.
@@ -70,11 +104,6 @@ impl<'a> Writer<'a> {
         for weight in weights {
             elapsed += weight.seconds * 1e3;
             let end = elapsed.round() as u64;
-            if end - written > MAX_SAMPLES_PER_STACK * i32::MAX as u64 {
-                return Err(Error::new(
-                    "the amounts are too large for the firefox format; choose speedscope",
-                ));
-            }
             while written < end {
                 let length = i32::try_from(end - written).unwrap_or(i32::MAX);
                 let cpu = if weight.waiting { 0.0 } else { f64::from(length) };
@@ -90,7 +119,6 @@ impl<'a> Writer<'a> {
             }
         }
         self.out.set_thread_end_time(thread, at(written as f64));
-        Ok(())
     }
 
     fn thread(&mut self, id: Option<ThreadId>) -> fx::ThreadHandle {
@@ -144,7 +172,11 @@ impl<'a> Writer<'a> {
             Some(id) if !profile[profile[id].module].is_executable => self.library,
             _ => self.program,
         };
-        let frame = fx::Frame::Label(self.out.intern_string(&frame_name(profile, function)));
+        let name = self
+            .names
+            .entry(function)
+            .or_insert_with(|| self.out.intern_string(&frame_name(profile, function)));
+        let frame = fx::Frame::Label(*name);
         let info = fx::FrameInfo { frame, category_pair: category.into(), flags: fx::FrameFlags::empty() };
         let frame = self.out.intern_frame(thread, info);
         self.out.intern_stack(thread, parent, frame)

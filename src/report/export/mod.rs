@@ -16,7 +16,6 @@ mod stacks;
 pub mod svg;
 #[cfg(test)]
 mod tests;
-pub mod titles;
 
 const CREATOR: &str = concat!("arcprof ", env!("CARGO_PKG_VERSION"));
 

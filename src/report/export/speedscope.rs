@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
+use super::CREATOR;
 use super::stacks::{Stacks, Weight, check_size, frame_name};
-use super::{CREATOR, titles};
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
 use crate::profile::{FunctionId, Profile};
-use crate::report::names;
+use crate::report::{names, titles};
 
 /// What a frame's index and its comma take, at most, in all but huge profiles.
 const BYTES_PER_FRAME: usize = 7;

@@ -13,8 +13,8 @@ use crate::report::{names, units};
 /// The root of every stack that comes from a gmon file.
 const ESTIMATED_ROOT: &str = "[stacks estimated from call counts]";
 
-/// Formats that spell out each stack in full can grow with the square of the depth.
-const MAX_SPELT_OUT_BYTES: u64 = 1 << 30;
+/// Formats that repeat stacks can grow with the square of the profile.
+pub const MAX_BYTES: u64 = 512 << 20;
 
 pub struct Stacks {
     /// A prefix tree: a step's parent comes before it.
@@ -105,13 +105,13 @@ pub fn frame_name(profile: &Profile, function: Option<FunctionId>) -> String {
 /// Refuses, before any work, an export whose stacks have these sizes in bytes and are too large.
 pub fn check_size(format: &str, sizes: impl Iterator<Item = u64>) -> Result<()> {
     let bytes = sizes.fold(0, u64::saturating_add);
-    if bytes <= MAX_SPELT_OUT_BYTES {
+    if bytes <= MAX_BYTES {
         return Ok(());
     }
     Err(Error::new(format!(
-        "the {format} format repeats each stack in full, which would take {} GiB where the limit is {}; \
+        "the {format} format repeats each stack in full, which would take {} MiB where the limit is {}; \
          narrow the profile with --hide or --thread, or choose html, callgrind or firefox",
-        units::count(bytes.div_ceil(1 << 30)),
-        MAX_SPELT_OUT_BYTES >> 30,
+        units::count(bytes.div_ceil(1 << 20)),
+        MAX_BYTES >> 20,
     )))
 }

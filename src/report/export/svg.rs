@@ -1,11 +1,12 @@
 //! A flame graph as a picture, without script, so that it shows wherever an image does.
 
+use rustc_hash::FxHashMap;
+
 use super::flame::{self, Frame};
-use super::titles;
 use crate::analysis::summary::Summary;
 use crate::profile::name::Parts;
 use crate::profile::{Clock, FunctionId, Profile};
-use crate::report::{names, units};
+use crate::report::{names, titles, units};
 
 /// In pixels.
 const WIDTH: f64 = 1200.0;
@@ -31,6 +32,14 @@ struct Block {
     level: usize,
 }
 
+/// Names as they were shortened, since a very long one can be in very many frames.
+#[derive(Default)]
+struct Labels {
+    /// By function and columns.
+    in_frames: FxHashMap<(FunctionId, usize), String>,
+    in_tooltips: FxHashMap<FunctionId, String>,
+}
+
 pub fn render(profile: &Profile, summary: &Summary) -> String {
     let frames = flame::frames(profile, summary);
     let blocks = place(&frames);
@@ -50,7 +59,10 @@ pub fn render(profile: &Profile, summary: &Summary) -> String {
         escape(&subtitle(profile, summary, deepest)),
     );
     let drawn = visible().filter(|(_, block)| block.level < levels);
-    text.extend(drawn.map(|(frame, block)| draw(profile, summary, frame.function, block, scale)));
+    let mut labels = Labels::default();
+    text.extend(
+        drawn.map(|(frame, block)| draw(profile, summary, frame.function, block, scale, &mut labels)),
+    );
     text + "</svg>\n"
 }
 
@@ -93,7 +105,14 @@ fn place(frames: &[Frame]) -> Vec<Block> {
     blocks
 }
 
-fn draw(profile: &Profile, summary: &Summary, id: FunctionId, block: &Block, scale: f64) -> String {
+fn draw(
+    profile: &Profile,
+    summary: &Summary,
+    id: FunctionId,
+    block: &Block,
+    scale: f64,
+    labels: &mut Labels,
+) -> String {
     let function = &profile[id];
     let (x, y, width) =
         (MARGIN + block.offset * scale, HEADING + block.level as f64 * ROW, block.seconds * scale);
@@ -120,10 +139,13 @@ fn draw(profile: &Profile, summary: &Summary, id: FunctionId, block: &Block, sca
     }
     let columns = ((width - 6.0) / LETTER) as usize;
     if columns >= 4 {
-        let name = escape(&label(&function.name, columns));
+        let name =
+            labels.in_frames.entry((id, columns)).or_insert_with(|| escape(&label(&function.name, columns)));
         shapes += &format!("<text x=\"{:.2}\" y=\"{}\">{name}</text>", x + 3.0, y + 12.5);
     }
-    let tooltip = format!("{} ({figures})", names::shorten(&function.name, TOOLTIP_COLUMNS));
+    let name =
+        labels.in_tooltips.entry(id).or_insert_with(|| names::shorten(&function.name, TOOLTIP_COLUMNS));
+    let tooltip = format!("{name} ({figures})");
     format!("<g><title>{}</title>{shapes}</g>\n", escape(&tooltip))
 }
 

@@ -66,10 +66,26 @@ fn formats_that_repeat_stacks_refuse_to_grow_past_their_limit() {
         pprof::render(&profile, &[]).unwrap_err(),
     ];
     for refusal in refusals {
-        assert!(refusal.to_string().contains("where the limit is 1"), "{refusal}");
+        assert!(refusal.to_string().contains("where the limit is 512"), "{refusal}");
     }
     assert!(firefox::render(&profile, &summary).unwrap().len() < 2 << 20);
     assert!(callgrind::render(&profile, &summary).len() < 1000);
+}
+
+#[test]
+fn threads_that_share_a_deep_stack_are_too_much_for_firefox() {
+    let mut profile = chain(20_000, 20_000);
+    profile.threads = vec![profile.threads[0].clone(); 300];
+    profile.samples = (0..300).map(|at| Sample { thread: ThreadId::new(at), ..profile.samples[0] }).collect();
+    let refusal = firefox::render(&profile, &Summary::of(&profile)).unwrap_err();
+    assert!(refusal.to_string().contains("for each thread"), "{refusal}");
+}
+
+#[test]
+fn callgrind_numbers_namesakes_apart() {
+    let profile = sketch::Sketch::recording().time("a.so!init", 1.0).time("b.so!init", 1.0).finish();
+    let text = callgrind::render(&profile, &Summary::of(&profile));
+    assert!(text.contains("fn=(1) init\n") && text.contains("fn=(2) init\n"), "{text}");
 }
 
 #[test]

@@ -10,8 +10,8 @@ use crate::analysis::compare::{self, Comparison, FunctionChange, Presence, Side}
 use crate::analysis::summary::Summary;
 use crate::error::Result;
 use crate::profile::Profile;
-use crate::report::export::{flame, titles};
-use crate::report::{names, units};
+use crate::report::export::flame;
+use crate::report::{names, titles, units};
 
 #[derive(Serialize)]
 struct Data {

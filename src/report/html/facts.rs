@@ -1,16 +1,16 @@
 //! How a profile was made, as labelled lines.
 
 use crate::analysis::sampling::Sampling;
-use crate::profile::{Ending, Origin, Profile, Run};
-use crate::report::export::titles;
+use crate::profile::{Origin, Profile, Run};
 use crate::report::view::Subject;
-use crate::report::{names, units};
+use crate::report::{names, titles, units};
 
 pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
     let Subject { profile, summary, filters, unfiltered_seconds, .. } = *subject;
     let sampling = Sampling::of(profile);
     let source = if profile.origin == Origin::Gmon { ", from gmon data" } else { "" };
-    let rate = sampling.rate.map(|rate| format!(" at {} Hz", units::count(rate.round() as u64)));
+    let rate = sampling.rate.filter(|_| profile.unit == "seconds");
+    let rate = rate.map(|rate| format!(" at {} Hz", units::count(rate.round() as u64)));
     let kept = format!("{}, of {} in all", filters.join(" "), titles::amount(profile, unfiltered_seconds));
     let facts = [
         ("Command", Some(titles::command(profile))),
@@ -18,7 +18,7 @@ pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
         ("Sampled", Some(format!("{}{}{source}", titles::measure(profile), rate.unwrap_or_default()))),
         ("Runs", (summary.runs > 1).then(|| format!("{}, summed", summary.runs))),
         ("Elapsed", only_run(profile).and_then(|run| run.wall_seconds).map(units::duration)),
-        ("Ended with", only_run(profile).and_then(|run| run.ending).map(ending)),
+        ("Ended", only_run(profile).filter(|_| profile.origin == Origin::Recording).map(Run::how_it_ended)),
         ("Lost samples", (sampling.lost_samples > 0).then(|| units::count(sampling.lost_samples))),
         (
             "Not sampled",
@@ -31,11 +31,4 @@ pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
 
 fn only_run(profile: &Profile) -> Option<&Run> {
     profile.runs.first().filter(|_| profile.runs.len() == 1)
-}
-
-fn ending(ending: Ending) -> String {
-    match ending {
-        Ending::Exit(status) => format!("status {status}"),
-        Ending::Signal(signal) => format!("signal {signal}"),
-    }
 }

@@ -18,18 +18,21 @@ use rustc_hash::FxHashMap;
 pub use comparison::render as comparison;
 use document::Document;
 use page::{Kind, Page, ScopeEntry};
-pub use source::Reader;
 
-use super::export::titles;
+use super::source::Reader;
+use super::titles;
 use super::view::Subject;
 use crate::analysis::lines;
 use crate::analysis::summary::Summary;
 use crate::error::Result;
-use crate::profile::FunctionId;
+use crate::profile::{FunctionId, Profile};
 
 /// Once the threads, processes and ranks take this much of the page, the lighter ones are left out.
 const MAX_SCOPE_BYTES: usize = 8 << 20;
 const MAX_SCOPES: usize = 3000;
+/// They are also left out once this many rows have gone into them. Threads that share a deep
+/// recursion take long to work out, yet add little to the page.
+const MAX_SCOPE_ROWS: usize = 3_000_000;
 
 /// The report. Without a way to `read` source files, the page holds none.
 pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> Result<String> {
@@ -43,7 +46,7 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
     page.describe_functions(profile);
     page.selected = focus.first().map(|id| id.0);
     page.scopes.push(ScopeEntry::whole(summary.total_seconds, summary.waiting_seconds));
-    add_scopes(&mut document, &mut page, subject)?;
+    add_scopes(&mut document, &mut page, profile, MAX_SCOPE_ROWS)?;
 
     if let Some(read) = read {
         document.add("sources", &source::excerpts(profile, summary, &lines, read))?;
@@ -52,13 +55,13 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
     Ok(document.finish(&page.title))
 }
 
-fn add_scopes(document: &mut Document, page: &mut Page, subject: &Subject) -> Result<()> {
-    let parts = part::Parts::new(subject.profile);
-    let candidates = scopes::candidates(subject.profile);
+fn add_scopes(document: &mut Document, page: &mut Page, profile: &Profile, max_rows: usize) -> Result<()> {
+    let parts = part::Parts::new(profile);
+    let candidates = scopes::candidates(profile);
     let limit = document.len() + MAX_SCOPE_BYTES;
-    let mut blocks = FxHashMap::default();
+    let (mut blocks, mut rows) = (FxHashMap::default(), 0);
     for candidate in &candidates {
-        if document.len() > limit || page.scopes.len() > MAX_SCOPES {
+        if document.len() > limit || page.scopes.len() > MAX_SCOPES || rows > max_rows {
             page.omitted_scopes += 1;
             continue;
         }
@@ -66,6 +69,7 @@ fn add_scopes(document: &mut Document, page: &mut Page, subject: &Subject) -> Re
         let block = *blocks.entry(&candidate.threads).or_insert(next);
         if block == next {
             let (profile, functions) = parts.of(&candidate.threads);
+            rows += part::size(&profile);
             let (summary, lines) = (Summary::of(&profile), lines::of(&profile));
             scope::add(document, block, &profile, &summary, &lines, |id| functions[id.index()].0)?;
         }
@@ -73,4 +77,21 @@ fn add_scopes(document: &mut Document, page: &mut Page, subject: &Subject) -> Re
     }
     page.scopes[1..].sort_by_key(|entry| entry.order);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::sketch::Sketch;
+
+    #[test]
+    fn threads_that_share_a_deep_stack_are_not_all_worked_out() {
+        let stack = ["f"; 1000].join(";");
+        let add = |sketch: Sketch, number: u32| sketch.thread(&number.to_string()).time(&stack, 1.0);
+        let profile = (0..9).fold(Sketch::recording().time(&stack, 1.0), add).finish();
+        let mut page = Page::new(Kind::Report, String::new(), &profile, &[]);
+        page.scopes.push(ScopeEntry::whole(10.0, 0.0));
+        add_scopes(&mut Document::default(), &mut page, &profile, 2500).unwrap();
+        assert_eq!((page.scopes.len() - 1, page.omitted_scopes), (3, 7));
+    }
 }

@@ -4,8 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use crate::profile::{
-    Call, FunctionId, Location, LocationId, Process, ProcessId, Profile, RunId, Sample, Stack, StackId,
-    Thread, ThreadId,
+    Call, Function, FunctionId, Location, LocationId, ModuleId, Process, ProcessId, Profile, RunId, Sample,
+    Stack, StackId, Thread, ThreadId,
 };
 
 pub struct Parts<'a> {
@@ -35,6 +35,13 @@ impl<Id: Copy + Ord> Kept<Id> {
     }
 }
 
+/// The rows of a part, as a measure of the work in it. A long name counts as several.
+pub fn size(part: &Profile) -> usize {
+    let functions: usize = part.functions.iter().map(|function| 1 + function.name.len() / 1000).sum();
+    let arguments: usize = part.runs.iter().map(|run| run.command.len()).sum();
+    functions + arguments + part.stacks.len() + part.samples.len() + part.calls.len()
+}
+
 impl<'a> Parts<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let threads = profile.threads.len();
@@ -46,7 +53,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The part, and for each of its functions the id in the whole. The part is fit only for figures:
-    /// it has no files or inlined calls, and its lines refer to the whole's files.
+    /// it has no files, executables or inlined calls, and its lines refer to the whole's files.
     pub fn of(&self, threads: &[ThreadId]) -> (Profile, Vec<FunctionId>) {
         let whole = self.profile;
         let samples = || threads.iter().flat_map(|thread| &self.samples[thread.index()]);
@@ -56,6 +63,7 @@ impl<'a> Parts<'a> {
         let locations = Kept::new(stacks.map(|id| whole[id].location).into_iter().chain(sites));
         let callees = calls().map(|call| call.callee);
         let functions = Kept::new(locations.map(|id| whole[id].function).into_iter().chain(callees));
+        let modules = Kept::new(functions.map(|id| whole[id].module));
         let threads = Kept::new(threads.iter().copied());
         let processes = Kept::new(threads.map(|id| whole[id].process));
         let runs = Kept::new(processes.map(|id| whole[id].run));
@@ -68,14 +76,20 @@ impl<'a> Parts<'a> {
             self_is_estimated: whole.self_is_estimated,
             unit: whole.unit.clone(),
             runs: runs.map(|id| whole[id].clone()),
-            processes: processes
-                .map(|id| Process { run: RunId::new(runs.place(whole[id].run)), ..whole[id].clone() }),
+            processes: processes.map(|id| Process {
+                run: RunId::new(runs.place(whole[id].run)),
+                executable: None,
+                ..whole[id].clone()
+            }),
             threads: threads.map(|id| Thread {
                 process: ProcessId::new(processes.place(whole[id].process)),
                 ..whole[id].clone()
             }),
-            modules: whole.modules.clone(),
-            functions: functions.map(|id| whole[id].clone()),
+            modules: modules.map(|id| whole[id].clone()),
+            functions: functions.map(|id| Function {
+                module: ModuleId::new(modules.place(whole[id].module)),
+                ..whole[id].clone()
+            }),
             locations: locations.map(|id| Location {
                 function: function(whole[id].function),
                 inlined: Vec::new(),

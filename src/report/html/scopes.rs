@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use crate::profile::{Profile, State, ThreadId};
-use crate::report::export::titles;
-use crate::report::{names, units};
+use crate::report::{names, titles, units};
 
 pub struct Candidate {
     /// Names it in the page's URL.

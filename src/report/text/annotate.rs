@@ -7,7 +7,8 @@ use super::page::{DIM, PLAIN, Page, WARM};
 use super::table::{self, Cell, Column, Name, Need, Row};
 use super::{Options, graph, header};
 use crate::analysis::lines::{self, Line};
-use crate::profile::{FileId, FunctionId};
+use crate::profile::{FileId, FunctionId, SourceFile};
+use crate::report::source::{Found, Reader, Source};
 use crate::report::view::Subject;
 use crate::report::{names, units};
 
@@ -15,25 +16,9 @@ const FUNCTIONS: usize = 5;
 /// A function no longer than this is shown whole. Of a longer one, only the lines that matter are.
 const WHOLE: u32 = 80;
 const CONTEXT: u32 = 2;
-/// How far past its last sampled line a function's closing brace is looked for.
-const TAIL: u32 = 12;
 const TAB: usize = 4;
 
-/// A source file as it is now.
-#[derive(Debug, Default)]
-pub struct Source {
-    /// Empty if the file cannot be read.
-    pub text: String,
-    /// Why the text is missing, or may not be what was compiled.
-    pub warning: Option<String>,
-}
-
-pub fn annotate(
-    subject: &Subject,
-    functions: &[FunctionId],
-    read: impl Fn(FileId) -> Source,
-    options: Options,
-) -> String {
+pub fn annotate(subject: &Subject, functions: &[FunctionId], read: Reader, options: Options) -> String {
     let mut page = Page::new(subject, options);
     header::filters(&mut page);
     let summary = subject.summary;
@@ -51,7 +36,9 @@ pub fn annotate(
         let lines = lines_of.remove(&id).unwrap_or_default();
         let listings = Listing::all(&page, id, &lines);
         for listing in &listings {
-            listing.write(&mut page, sources.entry(listing.file).or_insert_with(|| read(listing.file)));
+            let file = &subject.profile[listing.file];
+            let (source, warning) = sources.entry(listing.file).or_insert_with(|| load(file, read));
+            listing.write(&mut page, source, warning.as_deref());
         }
         if listings.is_empty() {
             page.field("Lines", "unknown; build it with -g and run it again");
@@ -59,9 +46,30 @@ pub fn annotate(
             page.paragraph(&format!("Self time on no line: {}", page.share_in_words(&rest.own)));
         }
     }
-    page.more(functions.len() - shown, "matching function");
+    page.more_with(functions.len() - shown, "matching function", "--all");
     page.legend();
     page.finish().trim_start_matches('\n').to_owned()
+}
+
+/// A file's text as it is now, and why that is missing or may not be what was compiled.
+fn load(file: &SourceFile, read: Reader) -> (Source, Option<String>) {
+    let path = &file.path;
+    let missing = |warning| (Source::default(), Some(warning));
+    let (source, doubt) = match read(file) {
+        Found::Missing => {
+            return missing(format!(
+                "cannot read {path}; if it has moved, give its folder with --source-dir"
+            ));
+        }
+        Found::Skipped => return missing(format!("too much source precedes {path}; name fewer functions")),
+        Found::Recorded(source) if !file.newer_than_module => return (source, None),
+        Found::Recorded(source) => {
+            (source, "is newer than the program, and may have changed since the build")
+        }
+        Found::Different(source) if file.checksum.is_some() => (source, "has changed since the recording"),
+        Found::Different(source) => (source, "could not be read during the recording, and may have changed"),
+    };
+    (source, Some(format!("{path} {doubt}, so figures may be on the wrong lines; rebuild and run it again")))
 }
 
 /// What one file holds of a function.
@@ -88,24 +96,24 @@ impl<'a> Listing<'a> {
         listings
     }
 
-    fn write(&self, page: &mut Page, source: &Source) {
+    fn write(&self, page: &mut Page, source: &Source, warning: Option<&str>) {
         page.blank();
         if self.start.is_none() {
             page.styled(&format!("From {}:", page.profile[self.file].path), PLAIN, 0);
         }
-        if let Some(warning) = &source.warning {
+        if let Some(warning) = warning {
             page.styled(&format!("Warning: {warning}"), WARM, 0);
         }
-        let text: Vec<&str> = source.text.trim_start_matches('\u{feff}').lines().collect();
         let mut rows = Vec::new();
         let mut previous = None;
-        for number in self.numbers(page, &text) {
-            if let Some(gap) =
-                previous.map(|previous| number - previous - 1).filter(|&gap| gap > 0 && !text.is_empty())
+        for number in self.numbers(page, source) {
+            if let Some(gap) = previous
+                .map(|previous| number - previous - 1)
+                .filter(|&gap| gap > 0 && source.line_count() > 0)
             {
                 rows.push(Row::remark(format!("… {}", units::counted(u64::from(gap), "line"))));
             }
-            rows.push(self.row(page, number, line_at(&text, number).unwrap_or_default()));
+            rows.push(self.row(page, number, &source.line(number).unwrap_or_default()));
             previous = Some(number);
         }
         let columns = [
@@ -117,11 +125,12 @@ impl<'a> Listing<'a> {
     }
 
     /// The numbers of the lines to show.
-    fn numbers(&self, page: &Page, text: &[&str]) -> BTreeSet<u32> {
+    fn numbers(&self, page: &Page, source: &Source) -> BTreeSet<u32> {
         let mut numbers: BTreeSet<u32> = self.figures.keys().copied().chain(self.start).collect();
-        let exists = |number: &u32| line_at(text, *number).is_some();
+        let exists = |number: &u32| source.line(*number).is_some();
         let last = numbers.last().copied().unwrap_or_default();
-        let span = self.start.map(|start| start..=closing_line(text, start, last).min(text.len() as u32));
+        let end = |start| source.end_of_function(start, last).unwrap_or(last).min(source.line_count());
+        let span = self.start.map(|start| start..=end(start));
         match span
             .filter(|span| span.end().saturating_sub(*span.start()) < WHOLE || page.options.rows.is_none())
         {
@@ -157,24 +166,6 @@ impl<'a> Listing<'a> {
         let style = if own.could_be_zero { PLAIN } else { heat(&own) };
         Row::new(cells, Name::Code(without_tabs(code))).styled(style)
     }
-}
-
-fn line_at<'a>(text: &[&'a str], number: u32) -> Option<&'a str> {
-    text.get((number as usize).checked_sub(1)?).copied()
-}
-
-/// Debug information does not say where a function ends. Its closing line is the first that is
-/// indented no further than its opening one.
-fn closing_line(text: &[&str], start: u32, last: u32) -> u32 {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let outer = line_at(text, start).map_or(0, indent);
-    let closes = |line: &str| {
-        let code = line.trim().to_lowercase();
-        indent(line) <= outer && (code.ends_with('}') || code.starts_with('}') || code.starts_with("end"))
-    };
-    (last..=last.saturating_add(TAIL))
-        .find(|&number| line_at(text, number).is_some_and(closes))
-        .unwrap_or(last)
 }
 
 fn without_tabs(code: &str) -> String {

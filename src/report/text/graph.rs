@@ -170,9 +170,9 @@ pub fn describe(page: &mut Page, id: FunctionId) {
             &names::shorten_path(&format!("{}:{}", profile[start.file].path, start.line), room),
         );
     }
-    page.field("Self", &time_in_words(page, id, &row.own));
-    let estimated = if page.summary.estimated { " (estimated)" } else { "" };
-    page.field("Total", &(time_in_words(page, id, &row.total) + estimated));
+    let remark = |is_estimated| if is_estimated { " (estimated)" } else { "" };
+    page.field("Self", &(time_in_words(page, id, &row.own) + remark(profile.self_is_estimated)));
+    page.field("Total", &(time_in_words(page, id, &row.total) + remark(page.summary.estimated)));
     match row.calls {
         Some(_) => page.field("Calls", &page.calls(row.calls, id).text),
         None => page.field("Calls", "unknown: they were not counted"),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::page::Page;
 use crate::analysis::sampling::Sampling;
 use crate::profile::{Clock, Origin, Profile, Run};
-use crate::report::{names, units};
+use crate::report::{names, titles, units};
 
 /// The most commands or endings that the header lists.
 const LISTED: usize = 3;
@@ -41,17 +41,9 @@ pub fn in_brief(page: &Page) -> String {
     format!(
         "{} of {} in {}{runs}",
         page.time(page.summary.total_seconds),
-        measure(page.profile),
+        titles::measure(page.profile),
         samples(page)
     )
-}
-
-fn measure(profile: &Profile) -> &str {
-    match profile.clock {
-        _ if profile.unit != "seconds" => &profile.unit,
-        Clock::Cpu => "CPU time",
-        Clock::Wall => "wall time",
-    }
 }
 
 fn samples(page: &Page) -> String {
@@ -72,8 +64,7 @@ fn commands(page: &mut Page) {
         tallied(page.profile.runs.iter().map(|run| &run.command).filter(|words| !words.is_empty()));
     let room = if page.options.full_names { usize::MAX } else { page.field_width() };
     for (at, (words, _)) in commands.iter().take(LISTED).enumerate() {
-        let typed: Vec<String> = words.iter().map(|word| names::quoted(word)).collect();
-        page.field(if at == 0 { "Command" } else { "" }, &names::clip(&typed.join(" "), room));
+        page.field(if at == 0 { "Command" } else { "" }, &names::clip(&titles::typed(words), room));
     }
     if commands.len() > LISTED {
         page.field("", &format!("and {}", units::counted((commands.len() - LISTED) as u64, "other")));
@@ -81,7 +72,7 @@ fn commands(page: &mut Page) {
 }
 
 fn clock(page: &Page, sampling: &Sampling) -> String {
-    let mut text = format!("{}, {}", measure(page.profile), samples(page));
+    let mut text = format!("{}, {}", titles::measure(page.profile), samples(page));
     if let Some(rate) = sampling.rate.filter(|_| page.profile.unit == "seconds") {
         text += &format!(" at {} Hz", units::count(rate.round() as u64));
         if let Some(requested) = sampling.requested_rate.filter(|requested| rate < 0.9 * requested) {

@@ -5,6 +5,7 @@ mod cells;
 mod flat;
 mod graph;
 mod header;
+mod labels;
 mod page;
 mod parts;
 mod startup;
@@ -15,7 +16,7 @@ mod tree;
 
 use std::path::Path;
 
-pub use annotate::{Source, annotate};
+pub use annotate::annotate;
 
 use super::names;
 use super::view::{Subject, Views};

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Color, Style};
-use rustc_hash::FxHashMap;
 
 use super::cells::Mark;
+use super::labels::Labels;
 use super::{Options, startup};
 use crate::analysis::summary::Summary;
-use crate::profile::{FileId, FunctionId, Module, ModuleId, Profile};
+use crate::profile::{FunctionId, Module, ModuleId, Profile};
 use crate::report::view::Subject;
 use crate::report::{findings, names, units};
 
@@ -35,8 +35,7 @@ pub struct Page<'a> {
     pub ranked: Vec<FunctionId>,
     start_up: Vec<bool>,
     program: Option<&'a str>,
-    /// The source files that hold a function of each name.
-    namesakes: FxHashMap<&'a str, BTreeSet<FileId>>,
+    pub labels: Labels<'a>,
     /// The marks used so far, which the legend explains.
     marks: RefCell<BTreeSet<Mark>>,
     text: String,
@@ -51,20 +50,14 @@ impl<'a> Page<'a> {
         };
         let mut ranked = summary.ranked(profile);
         ranked.retain(|id| !start_up[id.index()]);
-        let mut namesakes: FxHashMap<_, BTreeSet<_>> = FxHashMap::default();
-        for &id in &ranked {
-            namesakes
-                .entry(profile[id].name.as_str())
-                .or_default()
-                .extend(profile[id].start.map(|start| start.file));
-        }
+        let labels = Labels::new(profile, &ranked);
         let modules = ranked.iter().map(|&id| &profile[profile[id].module]);
         let programs: BTreeSet<&str> =
             modules.filter(|module| module.is_executable).map(Module::name).collect();
         let program = programs.first().copied().filter(|_| programs.len() == 1);
         let options = Options { width: options.width.max(MIN_WIDTH), ..options };
         let (marks, text) = Default::default();
-        Self { subject, profile, summary, options, ranked, start_up, program, namesakes, marks, text }
+        Self { subject, profile, summary, options, ranked, start_up, program, labels, marks, text }
     }
 
     pub fn finish(self) -> String {
@@ -78,11 +71,6 @@ impl<'a> Page<'a> {
     /// Whether the module is the executable, in a profile that shows no other.
     pub fn is_the_program(&self, module: ModuleId) -> bool {
         self.program == Some(self.profile[module].name())
-    }
-
-    /// Whether a function in another source file has the same name.
-    pub fn has_namesake(&self, id: FunctionId) -> bool {
-        self.namesakes.get(self.profile[id].name.as_str()).is_some_and(|files| files.len() > 1)
     }
 
     /// How many rows to show of a list that has `rows` by default, and follows `--top` in proportion.
@@ -146,9 +134,13 @@ impl<'a> Page<'a> {
 
     /// Says what a table left out, and how to see it.
     pub fn more(&mut self, rows: usize, noun: &str) {
+        self.more_with(rows, noun, "--top N or --all");
+    }
+
+    pub fn more_with(&mut self, rows: usize, noun: &str, flags: &str) {
         if rows > 0 {
             let rows = units::counted(rows as u64, &format!("more {noun}"));
-            self.styled(&format!("… {rows}; see them with --top N or --all"), DIM, 0);
+            self.styled(&format!("… {rows}; see them with {flags}"), DIM, 0);
         }
     }
 

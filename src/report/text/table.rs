@@ -187,7 +187,7 @@ impl Layout {
     fn place_for_modules(&self, page: &Page, rows: &[Row]) -> Option<usize> {
         let (mut widest_name, mut widest_module) = (0, None);
         for row in rows {
-            widest_name = widest_name.max(width(&row.prefix) + width(&label(page, &row.name, usize::MAX)));
+            widest_name = widest_name.max(width(&row.prefix) + whole_width(page, &row.name));
             widest_module =
                 widest_module.max(module(page, row).map(|module| width(&module).max("module".len())));
         }
@@ -203,7 +203,7 @@ impl Layout {
             if group.len() > 1 && span >= width(title) + 4 {
                 format!("{:─^span$}{:GAP$}", format!(" {title} "), "")
             } else {
-                format!("{title:>span$}{:GAP$}", "")
+                format!("{}{title}{:GAP$}", " ".repeat(span - width(title)), "")
             }
         };
         self.slots.chunk_by(share_title).map(title).collect()
@@ -215,7 +215,8 @@ impl Layout {
             let padding = slot.width - width(&text);
             let before = if slot.column.flush_left { 0 } else { padding };
             let after = padding - before + slot.gap_after;
-            format!("{:before$}{}{:after$}", "", painted(&text, style), "")
+            // A format's width cannot pass 65,535, and a whole file name can.
+            " ".repeat(before) + &painted(&text, style) + &" ".repeat(after)
         };
         self.slots.iter().map(figure).collect()
     }
@@ -264,7 +265,7 @@ fn module(page: &Page, row: &Row) -> Option<String> {
 /// " [libc.so.6]" where there is room, else " [libc]", which may take a third of it.
 fn library_suffix(page: &Page, row: &Row, library: &str, room: usize) -> String {
     let whole = format!(" [{library}]");
-    if width(&label(page, &row.name, usize::MAX)) + width(&whole) <= room {
+    if whole_width(page, &row.name) + width(&whole) <= room {
         return whole;
     }
     let stem = library.split_once(".so").map_or(library, |(stem, _)| stem);
@@ -282,9 +283,16 @@ fn width_for_most(page: &Page, rows: &[Row]) -> usize {
     widths.get(widths.len() * 3 / 4).copied().unwrap_or(0)
 }
 
+fn whole_width(page: &Page, name: &Name) -> usize {
+    match name {
+        Name::Function(id) | Name::Member(id) => page.labels.widths(*id).whole,
+        _ => width(&label(page, name, usize::MAX)),
+    }
+}
+
 fn fair_width(page: &Page, name: &Name) -> usize {
     match name {
-        Name::Function(id) | Name::Member(id) => names::fair_width(&page.profile[*id].name),
+        Name::Function(id) | Name::Member(id) => page.labels.widths(*id).fair,
         Name::Code(code) => width(code),
         Name::Path(_) | Name::Text(_) => 0,
     }
@@ -292,19 +300,9 @@ fn fair_width(page: &Page, name: &Name) -> usize {
 
 fn label(page: &Page, name: &Name, room: usize) -> String {
     match name {
-        Name::Function(id) | Name::Member(id) => function_label(page, *id, room),
+        Name::Function(id) | Name::Member(id) => page.labels.fitted(*id, room),
         Name::Path(path) => names::shorten_path(path, room),
         Name::Text(text) => names::clip(&names::safe(text), room),
         Name::Code(code) => names::truncate(&names::safe(code), room),
     }
-}
-
-/// Functions that share a name are told apart by their files.
-fn function_label(page: &Page, id: FunctionId, room: usize) -> String {
-    let function = &page.profile[id];
-    let file = function.start.filter(|_| page.has_namesake(id)).map(|start| page.profile[start.file].name());
-    let file =
-        file.map(|file| format!(" ({})", names::safe(file))).filter(|file| width(file) < room - room / 3);
-    let file = file.unwrap_or_default();
-    names::shorten(&function.name, room - width(&file)) + &file
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::analysis::groups::Grouping;
 use crate::analysis::tree::Direction;
 use crate::profile::sketch::{Sketch, any_profile, id, seeded};
-use crate::profile::{Ending, FunctionId, Note, Origin, Run, State};
+use crate::profile::{Ending, FileId, FunctionId, Note, Origin, Run, SourceFile, SourceLine, State};
 
 fn styled(profile: &Profile, views: &Views, options: Options) -> String {
     let findings = [Note::new("a-finding", "Its evidence, and its cure.")];
@@ -134,6 +134,29 @@ fn a_stack_of_any_depth_gives_a_short_tree() {
     assert_has(&text, "99,969 more levels");
     assert_has(&text, "↳ leaf");
     assert!(text.lines().count() < 120);
+}
+
+#[test]
+fn a_file_name_of_any_length_can_be_shown_whole() {
+    let mut profile = Sketch::recording().time("a", 1.0).time("b", 1.0).finish();
+    profile.files.push(SourceFile { path: "x".repeat(70_000), ..SourceFile::default() });
+    profile.locations[0].line = Some(SourceLine { file: FileId::new(0), line: 7 });
+    let views = Views { lines: true, ..Views::default() };
+    assert_has(&shown(&profile, &views, Options { full_names: true, ..Options::new(80) }), "xx:7 a");
+}
+
+#[test]
+fn a_self_time_that_a_filter_divided_is_called_an_estimate() {
+    let mut profile = Sketch::gmon().time("a", 1.0).finish();
+    let self_field = |profile: &Profile| {
+        shown(profile, &all_views()[1], Options::new(80))
+            .lines()
+            .find(|line| line.starts_with("Self"))
+            .map(str::to_owned)
+    };
+    assert!(!self_field(&profile).unwrap().contains("estimated"));
+    profile.self_is_estimated = true;
+    assert!(self_field(&profile).unwrap().ends_with("(estimated)"));
 }
 
 #[test]

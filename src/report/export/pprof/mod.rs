@@ -6,13 +6,13 @@ use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
+use super::CREATOR;
 use super::stacks::check_size;
-use super::{CREATOR, titles};
 use crate::error::{Error, Result};
 use crate::profile::{
     Clock, Function, FunctionId, LocationId, Note, Origin, Profile, SourceLine, State, ThreadId,
 };
-use crate::report::names;
+use crate::report::{names, titles};
 
 mod schema;
 

@@ -6,12 +6,17 @@ use crate::report::{names, units};
 /// The command that was profiled or, failing that, the executable's name.
 pub fn command(profile: &Profile) -> String {
     match profile.runs.iter().find(|run| !run.command.is_empty()) {
-        Some(run) => run.command.iter().map(|word| names::quoted(word)).collect::<Vec<_>>().join(" "),
+        Some(run) => typed(&run.command),
         None => {
             let executable = profile.modules.iter().find(|module| module.is_executable);
             names::safe(executable.map_or("profile", |module| module.name())).into_owned()
         }
     }
+}
+
+/// A command as it would be typed to a shell.
+pub fn typed(words: &[String]) -> String {
+    words.iter().map(|word| names::quoted(word)).collect::<Vec<_>>().join(" ")
 }
 
 /// What the profile's amounts measure.
