@@ -3,7 +3,17 @@
 import { bar, functionLink, shortTable } from "./cells.js";
 import { fullName, matching, moduleOf, page, shortName } from "./data.js";
 import { card, fill, hint, html, remembered, tile } from "./dom.js";
-import { callsOf, count, ESTIMATE, ESTIMATE_NOTE, percent, range, share, time } from "./format.js";
+import {
+  callsOf,
+  count,
+  ESTIMATE,
+  ESTIMATE_NOTE,
+  percent,
+  range,
+  SELF_ESTIMATE,
+  share,
+  time,
+} from "./format.js";
 import { cycleBadge, timeColumn } from "./functions.js";
 import { sourceCard } from "./source.js";
 import { state } from "./state.js";
@@ -22,13 +32,22 @@ function functionTiles(row) {
   return html(
     "dl",
     { class: "tiles" },
-    tile("Self", time(row.self), shareWithRange(row.selfPercent, row.selfInterval)),
+    tile("Self", SELF_ESTIMATE + time(row.self), shareWithRange(row.selfPercent, row.selfInterval)),
     tile("Total", ESTIMATE + time(row.total), shareWithRange(row.totalPercent, row.totalInterval)),
     page.wall && tile("Waiting", time(row.totalWaiting), `${time(row.selfWaiting)} of it in its own code`),
     tile("Calls", callsOf(row), counted ? undefined : "not counted"),
-    counted && tile("Total per call", ESTIMATE + time(row.totalPerCall), `self ${time(row.selfPerCall)}`),
+    counted &&
+      tile(
+        "Total per call",
+        ESTIMATE + time(row.totalPerCall),
+        `self ${SELF_ESTIMATE}${time(row.selfPerCall)}`,
+      ),
     row.ranks &&
-      tile("Self per rank", time(row.ranks[1]), `from ${time(row.ranks[0])} to ${time(row.ranks[2])}`),
+      tile(
+        "Self per rank",
+        SELF_ESTIMATE + time(row.ranks[1]),
+        `from ${time(row.ranks[0])} to ${time(row.ranks[2])}`,
+      ),
   );
 }
 

@@ -3,7 +3,17 @@
 import { bar } from "./cells.js";
 import { fullName, moduleOf, page, shortName } from "./data.js";
 import { classes, html } from "./dom.js";
-import { callsOf, ESTIMATE, ESTIMATE_NOTE, percent, range, share, time, UNKNOWN } from "./format.js";
+import {
+  callsOf,
+  ESTIMATE,
+  ESTIMATE_NOTE,
+  percent,
+  range,
+  SELF_ESTIMATE,
+  share,
+  time,
+  UNKNOWN,
+} from "./format.js";
 import { Grid } from "./grid.js";
 
 /** @typedef {import("./cells.js").Column<FunctionRow>} FunctionColumn */
@@ -42,8 +52,10 @@ export function selfShareColumn(scope) {
   const full = scope.rows.reduce((most, row) => Math.max(most, row.selfInterval?.[1] ?? row.selfPercent), 0);
   return {
     id: "self",
-    label: "Self %",
-    help: "Share of all time spent in the function's own code, with its 95% interval",
+    label: `${SELF_ESTIMATE}Self %`,
+    help: page.selfEstimated
+      ? ESTIMATE_NOTE
+      : "Share of all time spent in the function's own code, with its 95% interval",
     width: "9.5rem",
     key: (row) => row.self,
     cell: (row) => [
@@ -99,6 +111,14 @@ export function timeColumn(id, label, help, key) {
 }
 
 /** @type {FunctionColumn} */
+export const SELF_TIME_COLUMN = timeColumn(
+  "self-time",
+  `${SELF_ESTIMATE}Self`,
+  "Time in the function's own code",
+  (row) => row.self,
+);
+
+/** @type {FunctionColumn} */
 export const CALLS_COLUMN = {
   id: "calls",
   label: "Calls",
@@ -119,13 +139,19 @@ function functionColumns(scope) {
   const columns = [
     { ...NAME_COLUMN, cell: (row) => [NAME_COLUMN.cell(row), cycleBadge(row)].flat() },
     selfShareColumn(scope),
-    timeColumn("self-time", "Self", "Time in the function's own code", (row) => row.self),
+    SELF_TIME_COLUMN,
     totalShareColumn(scope),
     timeColumn("total-time", `${ESTIMATE}Total`, "Time in it and all that it calls", (row) => row.total),
     page.wall &&
       timeColumn("waiting", "Waiting", "The part of the total spent off the CPU", (row) => row.totalWaiting),
     counted && CALLS_COLUMN,
-    counted && timeColumn("self-per-call", "Self/call", "Mean self time of a call", (row) => row.selfPerCall),
+    counted &&
+      timeColumn(
+        "self-per-call",
+        `${SELF_ESTIMATE}Self/call`,
+        "Mean self time of a call",
+        (row) => row.selfPerCall,
+      ),
     counted &&
       timeColumn(
         "total-per-call",
@@ -133,9 +159,27 @@ function functionColumns(scope) {
         "Mean total time of a call",
         (row) => row.totalPerCall,
       ),
-    ranked && timeColumn("rank-min", "Rank min", "Least self time of a rank", (row) => row.ranks?.[0]),
-    ranked && timeColumn("rank-mean", "Rank mean", "Mean self time of a rank", (row) => row.ranks?.[1]),
-    ranked && timeColumn("rank-max", "Rank max", "Greatest self time of a rank", (row) => row.ranks?.[2]),
+    ranked &&
+      timeColumn(
+        "rank-min",
+        `${SELF_ESTIMATE}Rank min`,
+        "Least self time of a rank",
+        (row) => row.ranks?.[0],
+      ),
+    ranked &&
+      timeColumn(
+        "rank-mean",
+        `${SELF_ESTIMATE}Rank mean`,
+        "Mean self time of a rank",
+        (row) => row.ranks?.[1],
+      ),
+    ranked &&
+      timeColumn(
+        "rank-max",
+        `${SELF_ESTIMATE}Rank max`,
+        "Greatest self time of a rank",
+        (row) => row.ranks?.[2],
+      ),
     MODULE_COLUMN,
   ];
   return columns.filter((column) => column !== false);

@@ -2,7 +2,7 @@
 
 import { fittedName, fullName, shortName } from "./data.js";
 import { classes, svg } from "./dom.js";
-import { count, ESTIMATE, percent, roughCount, share, time } from "./format.js";
+import { count, ESTIMATE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
 import { go, state } from "./state.js";
 
 /** @typedef {import("./data.js").IndexedScope} IndexedScope */
@@ -28,7 +28,7 @@ function nodeLines(row) {
   ];
   return [
     name.length > LONGEST_NODE_NAME ? `${name.slice(0, LONGEST_NODE_NAME - 1).join("")}…` : name.join(""),
-    `${ESTIMATE}${percent(row.totalPercent)}, self ${percent(row.selfPercent)}`,
+    `${ESTIMATE}${percent(row.totalPercent)}, self ${SELF_ESTIMATE}${percent(row.selfPercent)}`,
     remarks.filter(Boolean).join(", "),
   ].filter(Boolean);
 }

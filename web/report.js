@@ -4,7 +4,7 @@ import { indexed, moduleOf, page, unpack } from "./data.js";
 import { functionPane } from "./detail.js";
 import { fill, html, remembered } from "./dom.js";
 import { Flame, legend } from "./flame.js";
-import { callsOf, ESTIMATE, percent, share, time } from "./format.js";
+import { callsOf, ESTIMATE, percent, SELF_ESTIMATE, share, time } from "./format.js";
 import { functionsView } from "./functions.js";
 import { CallGraph } from "./graph.js";
 import { summaryView } from "./summary.js";
@@ -89,7 +89,7 @@ export async function reportContent(block) {
       const row = scope.rows.find((candidate) => candidate.fn === fn);
       if (!row) return "not seen in this part of the profile";
       const calls = row.calls === undefined ? "" : ` · calls ${callsOf(row)}`;
-      const self = `self ${time(row.self)} (${percent(row.selfPercent)})`;
+      const self = `self ${SELF_ESTIMATE}${time(row.self)} (${percent(row.selfPercent)})`;
       return `${self} · total ${ESTIMATE}${time(row.total)} (${percent(row.totalPercent)})${calls}`;
     },
   };

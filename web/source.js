@@ -2,7 +2,7 @@
 
 import { grouped, page, unpack } from "./data.js";
 import { button, card, classes, hint, html, remembered } from "./dom.js";
-import { count, time } from "./format.js";
+import { count, SELF_ESTIMATE, time } from "./format.js";
 
 /** @typedef {{line: number, text: string, afterGap: boolean, cost: LineCost | undefined}} SourceRow */
 
@@ -94,7 +94,7 @@ function drawLines(rows, hottest) {
 function fileListing(file, rows, note) {
   const selfOf = (/** @type {SourceRow} */ row) => row.cost?.[3] ?? 0;
   const hottest = rows.reduce((most, row) => Math.max(most, selfOf(row), row.cost?.[4] ?? 0), 0);
-  const heads = ["Self", !page.estimated && "Total", "Calls made", "Line"].map(
+  const heads = [`${SELF_ESTIMATE}Self`, !page.estimated && "Total", "Calls made", "Line"].map(
     (label) => label && html("th", {}, label),
   );
   const table = html(

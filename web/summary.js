@@ -3,8 +3,15 @@
 import { bar, functionLink, link, shortTable } from "./cells.js";
 import { grouped, matching, MODULE_PREFIX, page, SCOPE_KINDS } from "./data.js";
 import { card, fill, hint, html, remembered, tile } from "./dom.js";
-import { count, ESTIMATE_NOTE, percent, roughCount, share, time } from "./format.js";
-import { CALLS_COLUMN, NAME_COLUMN, selfShareColumn, timeColumn, totalShareColumn } from "./functions.js";
+import { count, ESTIMATE_NOTE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
+import {
+  CALLS_COLUMN,
+  NAME_COLUMN,
+  SELF_TIME_COLUMN,
+  selfShareColumn,
+  timeColumn,
+  totalShareColumn,
+} from "./functions.js";
 import { state } from "./state.js";
 
 /**
@@ -54,7 +61,7 @@ function hottestTable(scope, matches) {
   const columns = [
     { ...NAME_COLUMN, width: "minmax(8rem, 1fr)", cell: (row) => functionLink(row.fn) },
     selfShareColumn(scope),
-    timeColumn("self-time", "Self", "Time in the function's own code", (row) => row.self),
+    SELF_TIME_COLUMN,
     totalShareColumn(scope),
     ...(scope.calls === undefined ? [] : [CALLS_COLUMN]),
   ];
@@ -78,7 +85,7 @@ function partsTable(parts, whole) {
     },
     {
       id: "share",
-      label: "Share",
+      label: `${SELF_ESTIMATE}Share`,
       width: "7.5rem",
       key: (part) => part.seconds,
       cell: ({ seconds, waiting }) => [
@@ -86,7 +93,7 @@ function partsTable(parts, whole) {
         html("span", { class: "share" }, percent(share(seconds, whole))),
       ],
     },
-    timeColumn("time", "Time", "", (part) => part.seconds),
+    timeColumn("time", `${SELF_ESTIMATE}Time`, "", (part) => part.seconds),
   ];
   return shortTable(
     columns,

@@ -25,6 +25,8 @@ interface Page {
   wall: boolean;
   /** Whether total times are estimated from call counts. */
   estimated: boolean;
+  /** Whether self times are too, because a filter has divided them. */
+  selfEstimated: boolean;
   modules: { name: string; executable: boolean }[];
   files: string[];
   functions: FunctionInfo[];

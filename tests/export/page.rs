@@ -34,6 +34,7 @@ fn a_gmon_page_has_every_view_and_labels_its_estimates() {
     let scratch = shop_gmon();
     export(&scratch, "out.html", GMON);
     export(&scratch, "out.json", GMON);
+    export(&scratch, "hidden.html", &[GMON, &["--hide", "price"]].concat());
     node(&scratch, "browser/gmon.mjs", &[]);
 }
 

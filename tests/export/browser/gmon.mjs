@@ -13,6 +13,7 @@ await inBrowser(async (tab) => {
   await tab.view("Functions");
   await assertTableShows(tab, report);
   assert.equal(await tab.text('.head [data-column="total"]'), "≈ Total %");
+  assert.equal(await tab.text('.head [data-column="self"]'), "Self %");
   assert.equal(await tab.page.locator('[data-column="total"] .whisker').count(), 0);
 
   await tab.view("Flame graph");
@@ -33,4 +34,10 @@ await inBrowser(async (tab) => {
   await tab.view("Function");
   assert.match((await tab.texts(".tile b"))[1], /^≈/);
   assert.match(await tab.text('tr[data-line="13"]'), /ms.*the hot line/);
+
+  await tab.open("hidden.html", "#view=functions");
+  assert.equal(await tab.text('.head [data-column="self"]'), "≈ Self %");
+  assert.match(await tab.text(".tools .quiet"), /self and total times marked ≈ are estimated/);
+  await tab.view("Function");
+  assert.match((await tab.texts(".tile b"))[0], /^≈/);
 });
