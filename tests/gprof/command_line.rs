@@ -163,6 +163,25 @@ fn lines_share_their_functions_samples() {
 }
 
 #[test]
+fn a_script_can_give_a_symspec_for_every_function_of_a_large_program() {
+    let program = cycles();
+    let listing = program.sh("nm prog").ok().stdout;
+    let others = (0..30_000).map(|number| format!("{:x} T f{number}\n", 0x1000_0000 + 16 * number));
+    program.write("symbols", listing + &String::from_iter(others));
+    program
+        .write("many", String::from_iter((0..30_000).map(|at| format!("-Pf{at} -k f{at}/leaf -k /f{at}\n"))));
+    let few = "-b -p -q -S symbols -Podd -k main/leaf prog";
+    // A flag for each symbol in each symspec would take gigabytes.
+    let many = program.sh(&format!("ulimit -d 500000; \"$ARCPROF\" gprof @many {few}")).ok();
+    assert_eq!(many.stdout, program.gprof(few).ok().stdout);
+    assert_eq!(row(&many.stdout, "leaf").calls, Some(9));
+
+    program.write("many", "-Pleaf ".repeat(200_001));
+    program.gprof("@many prog").exits(1).says("over 200000 symspecs");
+    program.gprof("@/dev/zero prog").exits(1).says("over the limit of 16 MiB");
+}
+
+#[test]
 fn control_characters_in_a_name_stay_text() {
     let program = cycles();
     program.sh("objcopy --redefine-sym \"leaf=$(printf 'le\\033[2Jaf')\" prog").ok();

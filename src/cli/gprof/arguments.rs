@@ -13,6 +13,8 @@ pub const HELP: &str = include_str!("help.txt");
 
 /// Wider than any screen; each row of the index is padded to it.
 const MAX_WIDTH: u64 = 10_000;
+/// A script may write one for each function of a large program.
+const MAX_SYMSPECS: usize = 200_000;
 
 /// Stand-ins for the letters of options that have only a long name.
 const DEMANGLE: char = '\u{e000}';
@@ -102,6 +104,11 @@ pub fn parse(words: Vec<OsString>, options_first: bool) -> Result<Request> {
                 apply_valued(&mut options, letter, &parser.value().map_err(usage_error)?)?;
             }
             _ => apply_switch(&mut options, letter)?,
+        }
+        if options.choices.len() > MAX_SYMSPECS {
+            return Err(Error::new(format_args!(
+                "there are over {MAX_SYMSPECS} symspecs; name source files in place of their functions"
+            )));
         }
     }
     Ok(Request::Reports(Box::new(Invocation { options, operands })))

@@ -1,7 +1,7 @@
 //! What the call graph prints: the times of its entries, their numbers, and which are shown.
 
 use super::quirks::Policy;
-use super::symspec::Selection;
+use super::selection::Selection;
 use super::table::{Role, Table};
 use crate::analysis::callgraph::{CallGraph, Times};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::options::{Options, Ordering, Subject};
-use super::symspec::Selection;
+use super::selection::Selection;
 use super::table::{Role, Symbol, Table};
 use super::tally::{Tally, Timing};
 use crate::analysis::callgraph::{Arc, CallGraph, Times};

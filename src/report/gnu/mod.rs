@@ -10,6 +10,7 @@ mod options;
 mod print;
 mod quirks;
 mod report;
+mod selection;
 mod static_arcs;
 mod symspec;
 mod table;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::figures::{self, Figures};
 use super::options::{Options, Reports};
 use super::print::{self, Page};
-use super::symspec::Selections;
+use super::selection::Selections;
 use super::table::{Role, Table};
 use super::tally::{ArcMapper, Tally};
 use super::{measured, static_arcs};

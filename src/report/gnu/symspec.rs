@@ -1,10 +1,14 @@
 //! Symspecs, which choose symbols by file, function or line.
 
-use std::cell::OnceCell;
+use std::borrow::Cow;
+use std::cell::{LazyCell, OnceCell};
+use std::ffi::OsStr;
+use std::ops::Range;
 
-use super::options::{Choice, Options, Subject};
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::quirks::Policy;
-use super::table::{Symbol, Table};
+use super::table::{Source, Symbol, Table};
 use crate::profile::name::Parts;
 use crate::symbols::{clones, demangle};
 use crate::sys::host;
@@ -46,169 +50,157 @@ fn split_arc(text: &[u8]) -> (&[u8], Option<&[u8]>) {
         .map_or((text, None), |slash| (&text[..slash], Some(&text[slash + 1..])))
 }
 
-/// For each symbol, whether it is in the set.
-pub type Set = Vec<bool>;
-
-/// The symbols that the options include in one subject, and those that they exclude.
-pub struct Selection {
-    /// `None` if nothing restricts it.
-    included: Option<Set>,
-    excluded: Set,
+/// Symbols by their indices.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Set {
+    /// The stretches of adjacent members, in order.
+    pub runs: Vec<Range<usize>>,
 }
 
-impl Selection {
-    pub fn has_includes(&self) -> bool {
-        self.included.is_some()
+impl Set {
+    pub fn symbols(&self) -> impl Iterator<Item = usize> {
+        self.runs.iter().cloned().flatten()
     }
 
-    pub fn includes(&self, symbol: usize) -> bool {
-        self.included.as_ref().is_some_and(|set| set[symbol])
+    pub fn size(&self) -> usize {
+        self.runs.iter().map(Range::len).sum()
     }
 
-    pub fn excludes(&self, symbol: usize) -> bool {
-        self.excluded.get(symbol) == Some(&true)
-    }
-
-    pub fn selects(&self, symbol: usize) -> bool {
-        self.includes(symbol) || !self.has_includes() && !self.excludes(symbol)
+    pub fn contains(&self, symbol: usize) -> bool {
+        let run = self.runs.get(self.runs.partition_point(|run| run.end <= symbol));
+        run.is_some_and(|run| run.start <= symbol)
     }
 }
 
-pub struct Selections {
-    pub flat: Selection,
-    pub graph: Selection,
-    pub time: Selection,
-    pub counts: Selection,
-    pub source: Selection,
-    /// Sets of callers and callees.
-    included_arcs: Vec<(Set, Set)>,
-    excluded_arcs: Vec<(Set, Set)>,
-}
-
-impl Selections {
-    pub fn new(table: &Table<'_>, options: &Options, warnings: &mut Vec<String>) -> Self {
-        let (policy, is_free) = (options.policy, options.policy.reads_symspecs_freely());
-        let mut matcher = Matcher { table, policy, is_free, readable: OnceCell::new(), warnings };
-        let chosen = |subject, includes| {
-            let is_wanted = move |choice: &&Choice| (choice.subject, choice.includes) == (subject, includes);
-            options.choices.iter().filter(is_wanted).map(|choice| &choice.symspec[..])
-        };
-        let is_hook =
-            |symbol| policy.hook_names().iter().any(|hook| hook.as_bytes() == table.plain_name(symbol));
-        let hooks: Set = table.symbols.iter().map(is_hook).collect();
-        let mut select = |subject, preset: Option<&Set>| {
-            let included = matcher.find_each(chosen(subject, true));
-            let mut excluded = matcher.find_each(chosen(subject, false));
-            excluded.extend(preset.cloned());
-            Selection {
-                included: policy.unite(&included),
-                excluded: policy.unite(&excluded).unwrap_or_default(),
+/// The indices must not fall.
+impl FromIterator<usize> for Set {
+    fn from_iter<Indices: IntoIterator<Item = usize>>(indices: Indices) -> Self {
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for index in indices {
+            match runs.last_mut() {
+                Some(run) if index <= run.end => run.end = index + 1,
+                _ => runs.push(index..index + 1),
             }
-        };
-        Self {
-            flat: select(Subject::Flat, Some(&hooks)),
-            graph: select(Subject::Graph, Some(&hooks)),
-            time: select(Subject::Time, Some(&hooks)),
-            counts: select(Subject::Counts, None),
-            source: select(Subject::Source, None),
-            included_arcs: matcher.find_arcs(chosen(Subject::Arcs, true)),
-            excluded_arcs: matcher.find_arcs(chosen(Subject::Arcs, false)),
         }
-    }
-
-    pub fn restricts_arcs(&self) -> bool {
-        !self.included_arcs.is_empty() || !self.excluded_arcs.is_empty()
-    }
-
-    pub fn keeps_arc(&self, caller: usize, callee: usize) -> bool {
-        let is_among =
-            |arcs: &[(Set, Set)]| arcs.iter().any(|(callers, callees)| callers[caller] && callees[callee]);
-        is_among(&self.included_arcs) || self.included_arcs.is_empty() && !is_among(&self.excluded_arcs)
+        Self { runs }
     }
 }
 
-struct Matcher<'m, 'a> {
+/// Something by which a symbol can be looked up.
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'k> {
+    Name(Cow<'k, [u8]>),
+    Line(u32),
+    FileName(Option<&'k OsStr>),
+}
+
+/// Finds the symbols of symspecs, of which a script may write one for each function.
+pub struct Matcher<'m, 'a> {
     table: &'m Table<'a>,
     policy: Policy,
     /// Whether demangled names, the names of clones' functions, and paths match too.
     is_free: bool,
-    /// For each symbol, the name of its function in the source.
-    readable: OnceCell<Vec<String>>,
+    index: OnceCell<FxHashMap<Key<'m>, Vec<usize>>>,
+    found: FxHashMap<&'m [u8], Set>,
+    not_arcs: FxHashSet<&'m [u8]>,
     warnings: &'m mut Vec<String>,
 }
 
-impl Matcher<'_, '_> {
-    fn find_each<'t>(&mut self, symspecs: impl Iterator<Item = &'t [u8]>) -> Vec<Set> {
+impl<'m, 'a> Matcher<'m, 'a> {
+    pub fn new(table: &'m Table<'a>, policy: Policy, warnings: &'m mut Vec<String>) -> Self {
+        let (index, found, not_arcs) = Default::default();
+        Self { table, policy, is_free: policy.reads_symspecs_freely(), index, found, not_arcs, warnings }
+    }
+
+    pub fn find_each(&mut self, symspecs: impl Iterator<Item = &'m [u8]>) -> Vec<Set> {
         symspecs.map(|text| self.find(text)).collect()
     }
 
     /// The callers and the callees of each `FROM/TO`.
-    fn find_arcs<'t>(&mut self, symspecs: impl Iterator<Item = &'t [u8]>) -> Vec<(Set, Set)> {
+    pub fn find_arcs(&mut self, symspecs: impl Iterator<Item = &'m [u8]>) -> Vec<(Set, Set)> {
         let mut arcs = Vec::new();
         for text in symspecs {
             if let (from, Some(to)) = split_arc(text) {
                 arcs.push((self.find(from), self.find(to)));
-            } else {
+            } else if self.not_arcs.insert(text) {
                 let text = String::from_utf8_lossy(text);
-                self.warn(format!("`{text}` names no arc, so -k does nothing; write FROM/TO"));
+                self.warnings.push(format!("`{text}` names no arc, so -k does nothing; write FROM/TO"));
             }
         }
         self.policy.sift_arcs(arcs)
     }
 
-    fn find(&mut self, text: &[u8]) -> Set {
+    fn find(&mut self, text: &'m [u8]) -> Set {
+        if !self.found.contains_key(text) {
+            let set = self.search(text);
+            self.found.insert(text, set);
+        }
+        self.found[text].clone()
+    }
+
+    fn search(&mut self, text: &[u8]) -> Set {
         if !self.is_free {
             return self.matches(Symspec::parse(split_arc(text).0));
         }
-        let found = Symspec::readings(text).map(|spec| self.matches(spec)).find(|set| set.contains(&true));
+        let found = Symspec::readings(text).map(|spec| self.matches(spec)).find(|set| !set.runs.is_empty());
         found.unwrap_or_else(|| {
             let text = String::from_utf8_lossy(text);
-            self.warn(format!("`{text}` matches no function, file or line; `-b -z -p` lists every name"));
-            vec![false; self.table.symbols.len()]
+            self.warnings
+                .push(format!("`{text}` matches no function, file or line; `-b -z -p` lists every name"));
+            Set::default()
         })
     }
 
-    fn warn(&mut self, warning: String) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-
     fn matches(&self, spec: Symspec<'_>) -> Set {
-        let files = self.files(spec.file);
-        let matches = |(index, symbol): (usize, &Symbol<'_>)| {
-            (spec.file.is_empty() || symbol.source.is_some_and(|source| files[source.file as usize]))
-                && (spec.line == 0 || symbol.source.is_some_and(|source| source.line == spec.line))
-                && (spec.name.is_empty()
-                    || spec.name == self.table.plain_name(symbol)
-                    || self.is_called(index, spec.name))
+        let (table, file) = (self.table, &*host::path(spec.file));
+        let key = match spec {
+            Symspec { name: [_, ..], .. } => Key::Name(spec.name.into()),
+            Symspec { line: 1.., .. } => Key::Line(spec.line),
+            Symspec { file: [_, ..], .. } => Key::FileName(file.file_name()),
+            _ => return (0..table.symbols.len()).collect(),
         };
-        self.table.symbols.iter().enumerate().map(matches).collect()
+        let last_so_named = LazyCell::new(|| {
+            table.files.paths.iter().rposition(|path| path.file_name() == Some(file.as_os_str()))
+        });
+        let is_in_file = |source: Source| match self.is_free {
+            true => table.path(source).ends_with(file),
+            false => *last_so_named == Some(source.file as usize),
+        };
+        let matches = |&symbol: &usize| {
+            let source = table.symbols[symbol].source;
+            (spec.line == 0 || source.is_some_and(|source| source.line == spec.line))
+                && (spec.file.is_empty() || source.is_some_and(is_in_file))
+        };
+        let index: &FxHashMap<Key<'_>, _> = self.index.get_or_init(|| self.make_index());
+        index.get(&key).into_iter().flatten().copied().filter(matches).collect()
     }
 
-    fn files(&self, name: &[u8]) -> Vec<bool> {
-        let (paths, name) = (&self.table.files.paths, &*host::path(name));
+    fn make_index(&self) -> FxHashMap<Key<'m>, Vec<usize>> {
+        let mut index: FxHashMap<Key, Vec<usize>> = FxHashMap::default();
+        for (at, symbol) in self.table.symbols.iter().enumerate() {
+            let place =
+                |source: Source| [Key::Line(source.line), Key::FileName(self.table.path(source).file_name())];
+            let names = self.names(symbol).into_iter().map(Key::Name);
+            for key in names.chain(symbol.source.into_iter().flat_map(place)) {
+                index.entry(key).or_default().push(at);
+            }
+        }
+        index
+    }
+
+    /// The linker's name and, if they match too, the source's with and without its parameters.
+    fn names(&self, symbol: &'m Symbol<'_>) -> Vec<Cow<'m, [u8]>> {
+        let plain = self.table.plain_name(symbol);
+        let mut names = vec![Cow::from(plain)];
         if self.is_free {
-            return paths.iter().map(|path| path.ends_with(name)).collect();
+            let raw = String::from_utf8_lossy(plain);
+            let readable = demangle::readable(clones::split(raw.trim_start_matches('.')).base);
+            let path = readable.contains('(').then(|| Parts::of(&readable).path.as_bytes().to_vec());
+            names.extend([Cow::from(&*symbol.name), readable.into_bytes().into()]);
+            names.extend(path.map(Cow::from));
+            names.dedup();
         }
-        let last = paths.iter().rposition(|path| path.file_name() == Some(name.as_os_str()));
-        (0..paths.len()).map(|index| Some(index) == last).collect()
-    }
-
-    /// Whether the source calls a symbol's function `name`, with or without its parameters.
-    fn is_called(&self, symbol: usize, name: &[u8]) -> bool {
-        if !self.is_free {
-            return false;
-        }
-        let readable = |symbol: &Symbol<'_>| {
-            let raw = String::from_utf8_lossy(self.table.plain_name(symbol));
-            demangle::readable(clones::split(raw.trim_start_matches('.')).base)
-        };
-        let readable =
-            &self.readable.get_or_init(|| self.table.symbols.iter().map(readable).collect())[symbol];
-        name == &*self.table.symbols[symbol].name
-            || readable.as_bytes() == name
-            || readable.contains('(') && Parts::of(readable).path.as_bytes() == name
+        names
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::quirks::Policy;
-use super::symspec::Selections;
+use super::selection::Selections;
 use super::table::Table;
 use crate::analysis::callgraph::Arc;
 use crate::format::gmon::{self, Block, Sum, Unit};

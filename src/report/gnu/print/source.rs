@@ -99,9 +99,7 @@ impl Annotator<'_, '_> {
     fn file(&mut self, text: &[u8], lines: &Lines, page: &mut Page<'_>) {
         let options = self.report.options;
         let (mut executable, mut executed) = (0, 0);
-        for (number, text) in
-            (1..).zip(options.policy.source_text(text).split_inclusive(|&byte| byte == b'\n'))
-        {
+        for (number, (text, is_ended)) in (1..).zip(options.policy.source_lines(text)) {
             let line = lines.get(&number);
             executable += u64::from(line.is_some());
             let mut margin = String::new();
@@ -111,10 +109,9 @@ impl Annotator<'_, '_> {
                 margin = if sum < options.min_count { "#####".to_owned() } else { counts.join(",") } + " -> ";
                 margin.truncate(options.policy.max_margin(MARGIN));
             }
-            page.right(margin, MARGIN);
-            match text.strip_suffix(b"\n") {
-                Some(text) => page.text(text).end_line(),
-                None => _ = page.text(text),
+            page.right(margin, MARGIN).text(text);
+            if is_ended {
+                page.end_line();
             }
         }
         if options.top_lines > 0 {

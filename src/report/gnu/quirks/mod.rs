@@ -17,7 +17,7 @@ use super::options::Options;
 use super::table::{Symbol, Table};
 use super::tally::Tally;
 use crate::format::gmon::{self, Bin, Dialect, Gmon, Sum};
-use crate::report::names;
+use crate::report::{names, source};
 use crate::symbols::{DirectCall, Image};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,13 +167,17 @@ impl Policy {
         self == GnuExact && matches!(image.machine(), Architecture::Mips | Architecture::Mips64_N32)
     }
 
-    /// GNU copies carriage returns, and a byte-order mark, into the middle of its output.
-    pub(super) fn source_text(self, text: &[u8]) -> Cow<'_, [u8]> {
-        if self == GnuExact {
-            return text.into();
+    /// The lines of a source file, each with whether a line feed follows it. GNU copies carriage returns,
+    /// and a byte-order mark, into the middle of its output.
+    pub(super) fn source_lines(self, text: &[u8]) -> Box<dyn Iterator<Item = (&[u8], bool)> + '_> {
+        if self == Correct {
+            let (mut lines, is_ended) = (source::lines(text).peekable(), matches!(text, [.., b'\n' | b'\r']));
+            return Box::new(std::iter::from_fn(move || {
+                Some((lines.next()?, is_ended || lines.peek().is_some()))
+            }));
         }
-        let lines = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).split(|&byte| byte == b'\n');
-        lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect::<Vec<_>>().join(&b'\n').into()
+        let lines = text.split_inclusive(|&byte| byte == b'\n');
+        Box::new(lines.map(|line| line.strip_suffix(b"\n").map_or((line, false), |line| (line, true))))
     }
 
     /// GNU counts the lines that it marks `#####` as executed.

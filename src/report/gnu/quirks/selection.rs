@@ -1,7 +1,6 @@
 //! The quirks in what GNU gprof selects for its reports.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use super::Policy::{self, Correct, GnuExact};
 use crate::report::gnu::symspec::Set;
@@ -23,15 +22,16 @@ impl Policy {
         self == Correct
     }
 
-    /// All that some symspecs match; `None` if they restrict nothing. GNU ignores a symspec that matches
-    /// nothing. It keeps the matches as runs of adjacent symbols, of which each ends any that overlaps it.
-    pub(in crate::report::gnu) fn unite(self, sets: &[Set]) -> Option<Set> {
-        let size = sets.first()?.len();
+    /// For each of `size` symbols, whether some symspecs match it; `None` if they restrict nothing. GNU
+    /// ignores a symspec that matches nothing, and lets each run of symbols end any that overlaps it.
+    pub(in crate::report::gnu) fn unite(self, sets: &[Set], size: usize) -> Option<Vec<bool>> {
+        let runs = sets.iter().flat_map(|set| &set.runs);
         if self == Correct {
-            return Some((0..size).map(|symbol| sets.iter().any(|set| set[symbol])).collect());
+            let mut members = vec![false; size];
+            runs.for_each(|run| members[run.clone()].fill(true));
+            return (!sets.is_empty()).then_some(members);
         }
-        let ends: BTreeMap<_, _> =
-            sets.iter().flat_map(|set| runs(set)).map(|run| (run.start, run.end)).collect();
+        let ends: BTreeMap<_, _> = runs.map(|run| (run.start, run.end)).collect();
         let is_in = |symbol| ends.range(..=symbol).next_back().is_some_and(|(_, &end)| symbol < end);
         (!ends.is_empty()).then(|| (0..size).map(is_in).collect())
     }
@@ -41,22 +41,10 @@ impl Policy {
         if self == GnuExact {
             let mut starts = BTreeSet::new();
             for (callers, _) in arcs.iter_mut().rev() {
-                for run in runs(callers).into_iter().filter(|run| !starts.insert(run.start)) {
-                    callers[run].fill(false);
-                }
+                callers.runs.retain(|run| starts.insert(run.start));
             }
-            arcs.retain(|(callers, _)| callers.contains(&true));
+            arcs.retain(|(callers, _)| !callers.runs.is_empty());
         }
         arcs
     }
-}
-
-/// The stretches of adjacent members.
-fn runs(set: &[bool]) -> Vec<Range<usize>> {
-    let mut end = 0;
-    let run = |chunk: &[bool]| {
-        end += chunk.len();
-        chunk[0].then_some(end - chunk.len()..end)
-    };
-    set.chunk_by(|a, b| a == b).filter_map(run).collect()
 }

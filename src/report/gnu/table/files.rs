@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use super::{Role, Symbol};
+use crate::report::source;
+
+/// More than any program has. A file of short lines would otherwise take many times its size in memory.
+const MAX_SYMBOLS: usize = 5_000_000;
+const TOO_MANY: &str = "it lists over 5,000,000 symbols; check that it is the right file";
 
 /// The lines that hold anything, trimmed, with their numbers.
 fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
-    // A line ends with LF, CRLF or CR.
-    let lines = (text.split(|&byte| byte == b'\n'))
-        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
-    (1..).zip(lines.map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
+    (1..).zip(source::lines(text).map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
 }
 
 fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
@@ -30,7 +31,10 @@ pub fn external_symbols(text: &[u8]) -> Result<Vec<Symbol<'_>>, &'static str> {
         };
         Some(Symbol { is_static: kind == b"t", ..Symbol::new(name, address..address, role) })
     };
-    let symbols: Vec<_> = lines(text).filter_map(symbol).collect();
+    let symbols: Vec<_> = lines(text).filter_map(symbol).take(MAX_SYMBOLS + 1).collect();
+    if symbols.len() > MAX_SYMBOLS {
+        return Err(TOO_MANY);
+    }
     if !symbols.iter().any(Symbol::is_function) {
         return Err("it lists no functions; give -S the output of `nm PROGRAM`, saved as ASCII or UTF-8");
     }
@@ -67,6 +71,9 @@ impl ObjectMap {
                      `nm --extern-only --defined-only -v --print-file-name *.o`, saved as ASCII or UTF-8"
                 ));
             };
+            if definitions.len() == MAX_SYMBOLS {
+                return Err(TOO_MANY.to_owned());
+            }
             let is_first = objects.last().is_none_or(|last| last != object);
             if is_first {
                 objects.push(object.to_vec());
