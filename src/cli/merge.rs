@@ -33,7 +33,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // A file that could not be read back must not replace one that can.
     native::check_header(&bytes).map_err(|cause| Error::in_file(path, format_args!("the sum {cause}")))?;
     pending.commit(&bytes)?;
-    output::faults(&diagnose::stored(&profile));
+    output::faults(&diagnose::findings(&profile));
     output::note(&format!(
         "arcprof: merged {}; next: arcprof report {}\n",
         units::counted(profile.runs.len() as u64, "run"),

@@ -88,7 +88,7 @@ impl Operand {
 
     fn image(&self) -> Result<Image> {
         match &self.contents {
-            Some(contents) => Image::from_bytes(&self.path.to_string_lossy(), contents.clone()),
+            Some(contents) => Image::from_bytes(&self.path.to_string_lossy(), contents.clone())?.linked(),
             None => Image::open(&self.path),
         }
     }

@@ -59,6 +59,7 @@ fn location(builder: &mut Builder, place: u32) -> LocationId {
             stripped: kind == 1,
             instrumented: kind != 2,
             optimised: [Some(true), None, Some(false)][kind as usize],
+            needs_relinking: kind == 0,
         });
         let checksum = (kind > 0).then_some(u32::MAX - kind);
         let file =

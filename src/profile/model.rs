@@ -125,6 +125,8 @@ pub struct Module {
     pub instrumented: bool,
     /// Whether the compiler optimised it; `None` if nothing tells.
     pub optimised: Option<bool>,
+    /// Whether it is a static program that must be linked with arcprof's runtime to be recorded.
+    pub needs_relinking: bool,
 }
 
 impl Module {

@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
 
 use super::*;
 
@@ -116,7 +116,7 @@ pub fn close(left: f64, right: f64) -> bool {
 }
 
 pub fn seeded() -> Config {
-    Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    arbitrary::seeded(128)
 }
 
 /// Up to three ranks running a few functions, `f0` and up, so that recursion and cycles are common.

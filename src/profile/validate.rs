@@ -42,6 +42,8 @@ pub mod limits {
     pub const SAMPLES: Limit = Limit { what: "sample rows", most: 50_000_000 };
     pub const CALLS: Limit = Limit { what: "call rows", most: 50_000_000 };
     pub const DEPTH: Limit = Limit { what: "frames in one stack", most: 4_000_000 };
+    /// Reports repeat a name for every arc and path that it is on.
+    pub const NAME: Limit = Limit { what: "bytes in one name or path", most: 65_536 };
 }
 
 /// Amounts are summed, squared and divided by one another. Within this range, none of that overflows.
@@ -62,6 +64,7 @@ impl Profile {
     pub fn validate(&self) -> Result<(), Invalid> {
         self.validate_runs()?;
         self.validate_code()?;
+        self.validate_names()?;
         self.validate_stacks()?;
         let thread = |id: ThreadId| id.index() < self.threads.len();
         table(&self.samples, limits::SAMPLES, |row| {
@@ -110,6 +113,16 @@ impl Profile {
         table(&self.locations, limits::LOCATIONS, |row| {
             frame(row.function, row.line) && row.inlined.iter().all(|inner| frame(inner.function, inner.line))
         })
+    }
+
+    fn validate_names(&self) -> Result<(), Invalid> {
+        (self.functions.iter().flat_map(|row| [&row.name, &row.symbol]))
+            .chain(self.modules.iter().map(|row| &row.path))
+            .chain(self.files.iter().map(|row| &row.path))
+            .chain(self.processes.iter().map(|row| &row.name))
+            .chain(self.threads.iter().map(|row| &row.name))
+            .chain([&self.unit])
+            .try_for_each(|name| limits::NAME.check(name.len() as u64))
     }
 
     fn validate_stacks(&self) -> Result<(), Invalid> {

@@ -1,5 +1,6 @@
 //! Finding the files in which a stripped program's symbols and DWARF are kept.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use object::Object;
@@ -30,9 +31,9 @@ fn folder_of(image: &Image) -> PathBuf {
     path
 }
 
-/// Opening a FIFO would wait for ever, so only regular files count.
+/// Opening a FIFO would wait for ever, so only regular files count. A supplement is not linked.
 fn open(path: &Path) -> Option<Image> {
-    path.is_file().then(|| Image::open(path).ok())?
+    path.is_file().then(|| Image::from_file(File::open(path).ok()?, path).ok())?
 }
 
 fn by_build_id(id: &[u8], folder: &Path) -> Option<Image> {

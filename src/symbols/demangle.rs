@@ -1,6 +1,24 @@
 //! From the names that linkers see to the names that programmers wrote.
 
+use std::fmt::{self, Write};
+
+use super::names;
 use crate::sys::demangle::Demangler;
+
+/// A C++ name can grow by about 1.44 times for each reference to an earlier part of itself. With no
+/// more than this many, even the worst is spelt out in a moment.
+const HARMLESS_REFERENCES: usize = 24;
+
+/// Takes text until it is too long for a name.
+#[derive(Default)]
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() <= names::MAX_BYTES { Ok(()) } else { Err(fmt::Error) }
+    }
+}
 
 /// The name to show for a symbol of any language.
 pub fn readable(symbol: &str) -> String {
@@ -14,7 +32,8 @@ fn readable_or_same(symbol: &str) -> String {
     // The demanglers reject the suffix of an OpenMP region, or call it a clone.
     let (function, region) = symbol.split_at(symbol.find("._omp_fn.").unwrap_or(symbol.len()));
     let name = rust(function).or_else(|| cpp(function)).or_else(|| fortran(function));
-    name.map_or_else(|| symbol.to_owned(), |name| name + region)
+    let name = name.map(|name| name + region).filter(|name| name.len() <= names::MAX_BYTES);
+    name.unwrap_or_else(|| symbol.to_owned())
 }
 
 /// A Rust name, without its hash.
@@ -25,7 +44,9 @@ pub fn rust(symbol: &str) -> Option<String> {
         hash.is_some_and(|hash| hash[..16].iter().all(u8::is_ascii_hexdigit) && hash[16] == b'E')
     };
     let is_rust = symbol.starts_with("_R") || symbol.starts_with("_ZN") && has_hash();
-    is_rust.then(|| rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}")))?
+    let (parsed, mut name) =
+        (is_rust.then(|| rustc_demangle::try_demangle(symbol))?.ok()?, Bounded::default());
+    write!(name, "{parsed:#}").ok().map(|()| name.0)
 }
 
 /// A C++ name, with its parameters.
@@ -34,10 +55,26 @@ pub fn cpp(symbol: &str) -> Option<String> {
     if !symbol.starts_with("_Z") && !symbol.starts_with("_GLOBAL_") {
         return None;
     }
-    match Demangler::system() {
-        Some(system) => system.demangle(symbol),
-        None => cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok(),
-    }
+    let Some(system) = Demangler::system() else { return bounded_cpp(symbol) };
+    // The system's demangler cannot be stopped, and 300 bytes can ask it for a terabyte.
+    let is_safe = references(symbol) <= HARMLESS_REFERENCES || bounded_cpp(symbol).is_some();
+    is_safe.then(|| system.demangle(symbol))?.filter(|name| name.len() <= names::MAX_BYTES)
+}
+
+fn bounded_cpp(symbol: &str) -> Option<String> {
+    let mut name = Bounded::default();
+    cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &Default::default()).ok()?;
+    Some(name.0)
+}
+
+/// At least as many as a C++ symbol has of substitutions, such as `S1A_`, and parameters, such as `T_`.
+fn references(symbol: &str) -> usize {
+    let ends_in_reference = |piece: &&str| {
+        let number =
+            piece.bytes().rev().take_while(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        number.into_iter().any(|byte| matches!(byte, b'S' | b'T'))
+    };
+    symbol.split('_').filter(ends_in_reference).count()
 }
 
 /// `module::procedure` for gfortran's `__module_MOD_procedure`.
@@ -85,6 +122,24 @@ mod tests {
         assert_eq!(ada("text_io__put_line__2").as_deref(), Some("text_io.put_line"));
         assert_eq!(d("_D4demo4grid5relaxFiZv").as_deref(), Some("demo.grid.relax"));
         assert_eq!((ada("_start"), d("_D9short")), (None, None));
+    }
+
+    /// `f(P<int, int>, P<that, that>, ...)`, where each parameter is twice as long as the last.
+    fn doubling(parameters: u32) -> String {
+        let next = |at| format!("S_IS{0}_S{0}_E", char::from_digit(at, 36).unwrap().to_ascii_uppercase());
+        format!("_Z1f1PIiiE{}", (0..parameters - 1).map(next).collect::<String>())
+    }
+
+    #[test]
+    fn a_name_that_would_fill_the_memory_stays_mangled() {
+        assert_eq!(readable(&doubling(2)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+        assert!(references(&doubling(10)) > HARMLESS_REFERENCES && readable(&doubling(10)).starts_with("f("));
+        let deep = format!("_Z1f{}i", "P".repeat(50_000));
+        let deep_rust = format!("_RINvC1a1f{}hE", "R".repeat(50_000));
+        assert!(readable(&deep_rust).len() <= deep_rust.len());
+        for symbol in [doubling(37), deep] {
+            assert!(readable(&symbol) == symbol);
+        }
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! What a file tells about how it was built.
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
-use object::{Object, ObjectKind, ObjectSymbol, elf};
+use object::read::pe::PeFile64;
+use object::{LittleEndian, Object, ObjectKind, ObjectSymbol, elf};
 
 use super::image::Image;
 use super::{clones, hooks};
@@ -14,6 +15,9 @@ const THREAD_STARTS: [&[u8]; 5] = [
     b"__kmpc_fork_call",
     b"_ZNSt6thread15_M_start_thread",
 ];
+const CYGWIN_LIBRARIES: [&[u8]; 2] = [b"cygwin1.dll", b"msys-2.0.dll"];
+/// No more of the libraries that a program names are looked at.
+pub(super) const MAX_LIBRARIES: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Facts {
@@ -81,6 +85,15 @@ fn loading<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> (bool, bool) {
     (has_loader, is_pie)
 }
 
+fn uses_cygwin(file: &PeFile64<'_>) -> Option<bool> {
+    let table = file.import_table().ok()??;
+    let mut descriptors = table.descriptors().ok()?;
+    let mut libraries =
+        std::iter::from_fn(|| table.name(descriptors.next().ok()??.name.get(LittleEndian)).ok())
+            .take(MAX_LIBRARIES);
+    Some(libraries.any(|name| CYGWIN_LIBRARIES.iter().any(|cygwin| name.eq_ignore_ascii_case(cygwin))))
+}
+
 impl Image {
     /// Whether it is an object file, which has yet to be linked.
     pub fn is_relocatable(&self) -> bool {
@@ -89,13 +102,7 @@ impl Image {
 
     /// Whether C's `long` is narrower than an address, as in 64-bit Windows outside Cygwin.
     pub fn has_narrow_long(&self) -> bool {
-        let is_cygwin = |import: &object::Import<'_>| {
-            [&b"cygwin1.dll"[..], b"msys-2.0.dll"]
-                .iter()
-                .any(|name| import.library().eq_ignore_ascii_case(name))
-        };
-        let imports = || self.object().and_then(|object| object.imports().ok()).unwrap_or_default();
-        self.is_pe() && self.layout().word_size == 8 && !imports().iter().any(is_cygwin)
+        matches!(self.object(), Some(object::File::Pe64(file)) if uses_cygwin(&file) != Some(true))
     }
 
     /// Whether the compiler optimised most of it; `None` if nothing tells.

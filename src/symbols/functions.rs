@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::image::Image;
 use super::table::{self, Binding, Kind, Symbol};
-use super::{clones, plt};
+use super::{clones, names, plt};
 
 /// A named stretch of machine code: a function, one of its clones, or a stub.
 #[derive(Clone, Debug)]
@@ -86,5 +86,5 @@ fn linker_name(symbol: &Symbol<'_>, image: &Image) -> Box<str> {
         name = name.strip_prefix(b"_").unwrap_or(name);
     }
     let unversioned = name.split(|&byte| byte == b'@').next().filter(|name| !name.is_empty());
-    String::from_utf8_lossy(unversioned.unwrap_or(name)).into()
+    names::text(unversioned.unwrap_or(name)).into()
 }

@@ -13,10 +13,13 @@ use super::dwarf::{self, DebugInfo};
 use super::facts::Facts;
 use super::functions::{self, Code};
 use super::table::{self, Symbol};
-use super::{debug_file, frames};
+use super::{debug_file, frames, soundness};
 use crate::error::{Error, Result};
 use crate::profile::LinkAddr;
 use crate::sys::map::{self, Mmap};
+
+/// A regular file is mapped and can have any size, but what comes through a pipe is held in memory.
+const MAX_PIPED_BYTES: u64 = 1 << 30;
 
 /// How the program stores an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,9 +72,18 @@ impl Image {
         start.starts_with(b"\x7fELF") || start.starts_with(b"MZ")
     }
 
+    /// A program or a library.
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(|cause| Error::io(path, "open", &cause))?;
-        Self::from_file(file, path)
+        Self::from_file(file, path)?.linked()
+    }
+
+    /// Refuses an object file, whose addresses mean nothing yet.
+    pub fn linked(self) -> Result<Self> {
+        if self.is_relocatable() {
+            return Err(Error::in_file(&self.path, "it is an object file; link it, and name the program"));
+        }
+        Ok(self)
     }
 
     /// Reads an open file, which need no longer exist at `path`.
@@ -85,7 +97,13 @@ impl Image {
             let mut bytes = Vec::new();
             file.by_ref().take(4).read_to_end(&mut bytes).map_err(unreadable)?;
             if Self::has_magic(&bytes) {
-                file.read_to_end(&mut bytes).map_err(unreadable)?;
+                file.take(MAX_PIPED_BYTES - 4).read_to_end(&mut bytes).map_err(unreadable)?;
+            }
+            if bytes.len() as u64 == MAX_PIPED_BYTES {
+                return Err(Error::in_file(
+                    path,
+                    "it reaches 1 GiB, the limit for a pipe; name the file itself",
+                ));
             }
             Contents::Owned(bytes)
         };
@@ -104,9 +122,13 @@ impl Image {
                 "it is not an ELF or PE executable; name the compiled program itself, not a script or a profile",
             ));
         }
-        let object = object::File::parse(contents.bytes()).map_err(|cause| {
+        let damaged = |cause: &str| {
             Error::in_file(path, format_args!("it is damaged or cut short ({cause}); build or copy it again"))
-        })?;
+        };
+        let object = object::File::parse(contents.bytes()).map_err(|cause| damaged(&cause.to_string()))?;
+        if let Some(fault) = soundness::fault(&object, contents.bytes().len()) {
+            return Err(damaged(fault));
+        }
         let word_size = if object.is_64() { 8 } else { 4 };
         Ok(Self {
             path: path.to_owned(),

@@ -1,5 +1,6 @@
 //! Names and source lines for addresses: object files, DWARF and demangling.
 
+mod budget;
 mod calls;
 pub mod clones;
 mod debug_file;
@@ -11,9 +12,11 @@ mod functions;
 pub mod hooks;
 mod image;
 mod instructions;
+mod names;
 mod plt;
 mod resolver;
 mod signs;
+mod soundness;
 mod source;
 mod table;
 

@@ -3,8 +3,10 @@
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 use rustc_hash::FxHashMap;
 
+use super::budget::Budget;
 use super::functions::Code;
 use super::image::{Image, Section};
+use super::names;
 use super::table::{Kind, Symbol};
 
 pub(super) fn is_stub_section(section: &Section) -> bool {
@@ -14,7 +16,8 @@ pub(super) fn is_stub_section(section: &Section) -> bool {
 /// A `name@plt` for each stub, and the section's name for the code that the stubs share.
 pub(super) fn stubs(image: &Image, symbols: &[Symbol<'_>]) -> Vec<Code> {
     let Some(object) = image.object() else { return Vec::new() };
-    let targets = slot_targets(&object, symbols);
+    let budget = Budget::new(image.bytes().len());
+    let targets = slot_targets(&object, symbols, &budget);
     let got = object.section_by_name(".got.plt").or_else(|| object.section_by_name(".got"));
     let got = got.map_or(0, |section| section.address());
     let mut stubs = Vec::new();
@@ -24,8 +27,10 @@ pub(super) fn stubs(image: &Image, symbols: &[Symbol<'_>]) -> Vec<Code> {
         for offset in (0..code.len()).step_by(4) {
             let address = start.wrapping_add(offset as u64);
             let slot = slot_used(image, &code[offset..], address, got);
-            if let Some(name) = slot.and_then(|slot| targets.get(&slot)).filter(|_| address < end) {
-                let symbol = format!("{}@plt", String::from_utf8_lossy(name)).into();
+            if let Some(name) = slot.and_then(|slot| targets.get(&slot)).filter(|_| address < end)
+                && budget.spend(name.len()).is_some()
+            {
+                let symbol = format!("{}@plt", names::text(name)).into();
                 stubs.push(Code { addresses: address..end, symbol, scope: 0 });
             }
         }
@@ -35,7 +40,11 @@ pub(super) fn stubs(image: &Image, symbols: &[Symbol<'_>]) -> Vec<Code> {
 }
 
 /// The function whose address the loader puts in each slot of the global offset table.
-fn slot_targets<'a>(object: &object::File<'a>, symbols: &[Symbol<'a>]) -> FxHashMap<u64, &'a [u8]> {
+fn slot_targets<'a>(
+    object: &object::File<'a>,
+    symbols: &[Symbol<'a>],
+    budget: &Budget,
+) -> FxHashMap<u64, &'a [u8]> {
     let mut resolvers = FxHashMap::<u64, &[u8]>::default();
     for symbol in symbols.iter().filter(|symbol| symbol.kind == Kind::Indirect) {
         let name = symbol.name.split(|&byte| byte == b'@').next().unwrap_or_default();
@@ -49,7 +58,8 @@ fn slot_targets<'a>(object: &object::File<'a>, symbols: &[Symbol<'a>]) -> FxHash
         }
         _ => Some((slot, *resolvers.get(&(relocation.addend() as u64))?)),
     };
-    object.dynamic_relocations().into_iter().flatten().filter_map(target).collect()
+    let targets = object.dynamic_relocations().into_iter().flatten().filter_map(target);
+    targets.take_while(|(_, name)| budget.spend(name.len()).is_some()).collect()
 }
 
 /// The slot through which a stub jumps, if one starts at `address`.

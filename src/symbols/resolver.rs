@@ -14,6 +14,9 @@ use crate::profile::{
     SourceLine,
 };
 
+/// The most code of one name, in one scope, among which the original of a clone is sought.
+const MAX_NAMESAKES: usize = 256;
+
 /// Resolves addresses in one image, always into the same `Builder`.
 pub struct Resolver<'a> {
     image: &'a Image,
@@ -24,8 +27,8 @@ pub struct Resolver<'a> {
     functions: FxHashMap<usize, FunctionId>,
     /// By symbol, place of declaration, and scope of the function that they were inlined into.
     inlined: FxHashMap<(&'a str, Option<Position<'a>>, u32), FunctionId>,
-    /// The indices of all the code that bears one name, clone suffixes aside.
-    namesakes: OnceCell<FxHashMap<&'a str, Vec<usize>>>,
+    /// The indices of all the code that bears one name, clone suffixes aside, in one scope.
+    namesakes: OnceCell<FxHashMap<(&'a str, u32), Vec<usize>>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -39,6 +42,7 @@ impl<'a> Resolver<'a> {
             stripped: image.is_stripped(),
             instrumented: image.facts().calls_hook,
             optimised: image.is_optimised(),
+            needs_relinking: image.needs_relinking(),
         });
         Self {
             image,
@@ -122,15 +126,19 @@ impl<'a> Resolver<'a> {
         let functions = self.image.functions();
         let namesakes = self.namesakes.get_or_init(|| {
             let mut namesakes = FxHashMap::<_, Vec<_>>::default();
-            (0..functions.len())
-                .for_each(|index| namesakes.entry(self.name(index).base).or_default().push(index));
+            for (index, code) in functions.iter().enumerate() {
+                namesakes.entry((self.name(index).base, code.scope)).or_default().push(index);
+            }
             namesakes
         });
-        let is_visible = |&index: &usize| [0, scope].contains(&functions[index].scope);
+        let visible = std::iter::once(0)
+            .chain((scope != 0).then_some(scope))
+            .filter_map(|scope| namesakes.get(&(name.base, scope)))
+            .flat_map(|indices| indices.iter().copied().take(MAX_NAMESAKES));
         let agrees = |&index: &usize| {
             declared.zip(self.declared_at(index)).is_none_or(|(ours, theirs)| ours.is_same_place(theirs))
         };
-        namesakes.get(name.base)?.iter().copied().filter(is_visible).filter(agrees).min_by_key(|&index| {
+        visible.filter(agrees).min_by_key(|&index| {
             let (other, code) = (self.name(index), &functions[index]);
             (other.is_derived, code.scope != scope, other.tag != name.tag, code.symbol.contains(".cold"))
         })

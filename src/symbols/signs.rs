@@ -4,8 +4,9 @@ use object::read::elf::{ElfFile, FileHeader};
 use object::{Architecture, Object, ObjectSymbol, elf};
 use rustc_hash::FxHashSet;
 
-use super::clones;
+use super::facts::MAX_LIBRARIES;
 use super::image::Image;
+use super::{clones, names};
 use crate::profile::LinkAddr;
 
 /// Enough to tell how a program of any size was compiled.
@@ -45,6 +46,11 @@ impl Image {
     /// Whether it was linked with the flags of `arcprof link-flags`.
     pub fn holds_runtime(&self) -> bool {
         self.has_symbol_with(b"arcprof_runtime")
+    }
+
+    /// Whether it is a static program that lacks the runtime, which cannot be preloaded into it.
+    pub fn needs_relinking(&self) -> bool {
+        self.facts().is_static && self.is_hosted() && !self.holds_runtime()
     }
 
     /// Whether it has Rust's start-up code, `std::rt`.
@@ -127,7 +133,6 @@ fn is_naive_x86(code: &[u8]) -> bool {
 
 fn needed<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> Vec<String> {
     let Ok(table) = file.elf_dynamic_table() else { return Vec::new() };
-    let names =
-        table.iter().filter(|entry| entry.tag == elf::DT_NEEDED).filter_map(|entry| table.string(entry).ok());
-    names.map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    let entries = table.iter().filter(|entry| entry.tag == elf::DT_NEEDED).take(MAX_LIBRARIES);
+    entries.filter_map(|entry| Some(names::text(table.string(entry).ok()?).into_owned())).collect()
 }

@@ -60,6 +60,21 @@ fn every_output_tells_of_a_faulty_profile() {
 }
 
 #[test]
+fn a_sum_of_different_builds_is_told_of() {
+    let scratch = after(
+        "for level in 1 2; do
+             cc -O$level -pg split.c -o prog; ./prog 1; $ARCPROF merge -o $level prog gmon.out
+         done",
+    );
+    assert!(!scratch.arcprof(&["merge", "-o", "same", "1", "1"]).ok().stderr.contains("warning"));
+    scratch.arcprof(&["merge", "-o", "mixed", "1", "2"]).ok().says("mixed-builds");
+    assert!(
+        findings(&scratch.arcprof(&["compare", "-f", "json", "same", "mixed"]).json())
+            .contains(&"mixed-builds")
+    );
+}
+
+#[test]
 fn a_comparison_tells_of_a_crash() {
     let scratch = after("$ARCPROF record -o good true; $ARCPROF record -o bad sh -c 'kill -SEGV $$' || true");
     let compare = |base, new| scratch.arcprof(&["compare", "-f", "json", "--fail-above=5", base, new]).json();
@@ -97,19 +112,25 @@ fn advice_suits_the_way_a_program_was_built() {
          echo 'fn main() {}' > empty.rs; rustc -O empty.rs; $ARCPROF record ./counted 1",
     );
     let doctor = |program| scratch.arcprof(&["doctor", "-f", "json", program]).json();
-    scratch.arcprof(&["doctor", "split.o"]).exits(1).says("object file");
+    scratch.sh("./counted 1").ok();
+    for command in ["doctor split.o", "report split.o", "gprof split.o", "report /dev/stdin gmon.out"] {
+        scratch.sh(&format!("cat split.o | $ARCPROF {command}")).exits(1).says("it is an object file");
+    }
     assert!(findings(&doctor("linked")).is_empty(), "{:#}", doctor("linked"));
-    scratch.arcprof(&["report", "linked"]).exits(1).says("writes no gmon.out");
-    let stale = scratch.sh("./counted 1; $ARCPROF doctor -f json linked gmon.out; rm gmon.out").json();
+    scratch.arcprof(&["merge", "-o", "merged", "counted", "gmon.out"]).ok();
+    let reports = [&[][..], &["counted"], &["merged"]].map(|operands| scratch.report(operands));
+    let stale = scratch.sh("$ARCPROF doctor -f json linked gmon.out; rm gmon.out").json();
     assert!(stale.to_string().contains("writes no gmon.out") && !findings(&stale).contains(&"gmon-threads"));
+    scratch.arcprof(&["report", "linked"]).exits(1).says("writes no gmon.out");
     assert!(doctor("plain").to_string().contains("link-flags"));
     scratch.arcprof(&["report", "plain"]).exits(1).says("link-flags");
     let rust = doctor("empty").to_string();
     assert!(rust.contains("instrument-mcount") && !rust.contains("add -pg"), "{rust}");
 
-    let report = scratch.report(&[]);
-    assert!(findings(&report).contains(&"few-samples"));
-    for finding in report["diagnostics"].as_array().unwrap().iter().map(ToString::to_string) {
-        assert!(!finding.contains("arcprof record") || finding.contains("link-flags"), "{finding}");
+    for report in reports {
+        assert!(findings(&report).contains(&"few-samples"));
+        for finding in report["diagnostics"].as_array().unwrap().iter().map(ToString::to_string) {
+            assert!(!finding.contains("arcprof record") || finding.contains("link-flags"), "{finding}");
+        }
     }
 }

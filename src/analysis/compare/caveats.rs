@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::Side;
 use super::change::ASSUMED_VARIATION;
 use crate::analysis::diagnose;
@@ -40,7 +42,7 @@ pub fn of(profiles: [&Profile; 2], sides: &[Side; 2]) -> Vec<Note> {
         );
         caveats.push(Note::new("instrumentation-differs", message));
     }
-    caveats.extend(stored(profiles));
+    caveats.extend(of_sides(profiles));
     caveats
 }
 
@@ -60,11 +62,20 @@ fn failed_runs(profiles: [&Profile; 2]) -> Option<Note> {
     })
 }
 
-/// The findings stored in each side, saying which.
-fn stored(profiles: [&Profile; 2]) -> Vec<Note> {
-    let [base, new] = profiles.map(diagnose::stored);
+/// The findings stored in a side, and its other faults. The rest are advice, which `report` gives.
+fn doubts(profile: &Profile) -> Vec<Note> {
+    let mut findings = diagnose::findings(profile);
+    let derived = findings.split_off(diagnose::stored(profile).len());
+    findings.into_iter().chain(derived.into_iter().filter(diagnose::is_fault)).collect()
+}
+
+/// The doubts about each side, saying which.
+fn of_sides(profiles: [&Profile; 2]) -> Vec<Note> {
+    let [base, new] = profiles.map(doubts);
+    let [in_base, in_new] = [&base, &new].map(FxHashSet::from_iter);
     let of = |side: &str, note: &Note| Note::new(&note.code, format!("In {side}: {}", note.message));
-    let ours = base.iter().map(|note| of(if new.contains(note) { "each profile" } else { "the base" }, note));
-    let theirs = new.iter().filter(|note| !base.contains(note)).map(|note| of("the new profile", note));
+    let ours =
+        base.iter().map(|note| of(if in_new.contains(note) { "each profile" } else { "the base" }, note));
+    let theirs = new.iter().filter(|note| !in_base.contains(note)).map(|note| of("the new profile", note));
     ours.chain(theirs).collect()
 }

@@ -53,7 +53,7 @@ fn is_system(module: &Module) -> bool {
 
 /// The executable whose processes took most time, or failing any time the last to start: the
 /// program, as opposed to the shell or `make` that ran it.
-fn main_program(profile: &Profile) -> Option<ModuleId> {
+pub fn main_program(profile: &Profile) -> Option<ModuleId> {
     let seconds = profile.seconds_by_executable();
     let executables = profile.processes.iter().rev().filter_map(|process| process.executable);
     heaviest(executables.map(|id| (id, seconds[id.index()]))).map(|(id, _)| id)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{ENOUGH_SAMPLES, Times, advise_relinking, build, tail_calls};
 use crate::profile::{Module, Note, Origin, Profile};
-use crate::symbols::{Image, hooks};
+use crate::symbols::{DebugInfo, Image, hooks};
 
 /// A stub is one jump, so where this much time shows in stubs, far more goes to what they call.
 const STUB_PERCENT: f64 = 3.0;
@@ -56,7 +56,7 @@ pub fn before_run(image: &Image) -> Vec<Note> {
 
 /// The finding, with a cure that works for the way in which the program was linked.
 fn as_linked(mut note: Note, image: &Image) -> Note {
-    if image.facts().is_static && image.is_hosted() && !image.holds_runtime() {
+    if image.needs_relinking() {
         advise_relinking(&mut note);
     }
     note
@@ -103,6 +103,14 @@ fn unseen_libraries(evidence: &str) -> Note {
          from it. `arcprof record` sees every library."
     );
     Note::new("libraries-unseen", message)
+}
+
+fn abandoned_dwarf(name: &str) -> Note {
+    let message = format!(
+        "The debug information of {name} would take time or memory out of all proportion to its size, so \
+         source lines and inlined functions are missing. It may be damaged: build the program again."
+    );
+    Note::new("module-unreadable", message)
 }
 
 /// A gmon file does not say how long the program ran, so missing time shows only by its traces.
@@ -159,9 +167,10 @@ fn why_no_gmon(image: &Image) -> String {
 
 /// Stores in a profile what only the executable that was named with it can tell.
 pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
-    let is_this_build = |module: &Module| module.build_id == image.build_id();
+    let build_id = image.build_id();
+    let is_this_build = |module: &Module| module.build_id == build_id;
     // A program that took no sample and made no counted call may have no module to compare with.
-    let can_tell = !image.build_id().is_empty() && profile.modules.iter().any(|module| module.is_executable);
+    let can_tell = !build_id.is_empty() && profile.modules.iter().any(|module| module.is_executable);
     let notes = if profile.origin == Origin::Gmon && image.holds_runtime() {
         // This says more than the addresses can.
         profile.runs.iter_mut().for_each(|run| run.notes.retain(|note| note.code != "other-build"));
@@ -179,6 +188,7 @@ pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
             (image.facts().uses_threads && !image.is_pe()).then(|| threads_under_glibc(&name(image))),
             library_evidence(profile, image).map(|evidence| unseen_libraries(&evidence)),
             tail_calls(profile, |module| is_this_build(&profile[module]).then_some(image)),
+            image.debug_info().is_some_and(DebugInfo::is_abandoned).then(|| abandoned_dwarf(&name(image))),
         ];
         findings.into_iter().flatten().map(|note| as_linked(note, image)).collect()
     } else {

@@ -35,7 +35,8 @@ const FAULTS: [&str; 14] = [
     "recording-damaged",
 ];
 
-/// The findings for a profile as it was loaded: filters would hide the evidence. One per code.
+/// The findings for a profile as it was loaded: filters would hide the evidence. One per code, with
+/// the stored ones first.
 pub fn findings(profile: &Profile) -> Vec<Note> {
     let times = Times::of(profile);
     let mut found = stored(profile);
@@ -43,7 +44,7 @@ pub fn findings(profile: &Profile) -> Vec<Note> {
     let derived =
         [sampling::findings(profile, &times), build::findings(profile, &times), estimates::findings(profile)];
     found.extend(derived.into_iter().flatten().filter(|note| codes.insert(note.code.clone())));
-    if codes.contains("static-gmon-fallback") {
+    if build::main_program(profile).is_some_and(|program| profile[program].needs_relinking) {
         found.iter_mut().for_each(advise_relinking);
     }
     found
@@ -55,10 +56,13 @@ pub fn stored(profile: &Profile) -> Vec<Note> {
     profile.runs.iter().flat_map(|run| &run.notes).filter(|note| codes.insert(&note.code)).cloned().collect()
 }
 
+pub fn is_fault(note: &Note) -> bool {
+    FAULTS.contains(&note.code.as_str())
+}
+
 /// A line for each of the findings that no output may pass over in silence.
 pub fn faults(findings: &[Note]) -> impl Iterator<Item = String> {
-    let faults = findings.iter().filter(|note| FAULTS.contains(&note.code.as_str()));
-    faults.map(|note| format!("{}: {}", note.code, note.message))
+    findings.iter().filter(|note| is_fault(note)).map(|note| format!("{}: {}", note.code, note.message))
 }
 
 /// For a static program, any cure that rests on `record` needs one step more.

@@ -1,13 +1,12 @@
 //! Trees from call counts, on gprof's assumption that all calls to a function cost the same.
 //! Nothing tells how time moves within a cycle, so its members hang from the one that was entered.
 
-use super::{MAX_BOTTOM_UP_DEPTH, Node};
+use super::{MAX_BOTTOM_UP_DEPTH, MAX_NODES, Node};
 use crate::analysis::summary::{Arc, Summary};
 use crate::profile::FunctionId;
 
 /// The paths through a graph can be exponentially many, so the thinnest are never followed.
 const MIN_PERCENT: f64 = 0.001;
-const MAX_NODES: usize = 2_000_000;
 
 pub fn top_down(summary: &Summary, min_percent: f64) -> Vec<Node> {
     let least = summary.total_seconds * min_percent.max(MIN_PERCENT) / 100.0;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{MAX_BOTTOM_UP_DEPTH, Node};
+use super::{MAX_BOTTOM_UP_DEPTH, MAX_NODES, Node};
 use crate::analysis::summary::{Share, Shares};
 use crate::profile::{FunctionId, Profile, StackId};
 
@@ -81,7 +81,7 @@ pub fn bottom_up(profile: &Profile, min_percent: f64) -> Vec<Node> {
             (climb.at, climb.reached) = (caller, Some(first + step));
             nodes[first + step].total.percent >= min_percent
         });
-        if climbs.is_empty() {
+        if climbs.is_empty() || nodes.len() >= MAX_NODES {
             break;
         }
     }

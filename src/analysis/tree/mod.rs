@@ -10,6 +10,8 @@ use crate::profile::{FunctionId, Profile};
 
 /// A bottom-up tree repeats callers under every leaf, so without a limit it can be quadratic.
 pub const MAX_BOTTOM_UP_DEPTH: usize = 64;
+/// A tree that can be far larger than its profile grows no deeper once it has this many nodes.
+const MAX_NODES: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {

@@ -18,6 +18,8 @@ pub(super) const BLOCKS_TAG: u8 = 2;
 
 /// A file is about half as large as the program's code.
 const MAX_FILE_BYTES: u64 = 1 << 30;
+/// A writer needs one for each range of code, and a sum one more for each 65535 samples in a bin.
+const MAX_HISTOGRAMS: usize = 1 << 20;
 const CACHE_LINE: usize = 64;
 
 /// Which formats to accept, or which to write.
@@ -80,6 +82,8 @@ pub enum GmonError {
     Empty,
     #[error("byte {offset}: {what} is cut short; check for a full disk, then run the program again")]
     Truncated { offset: usize, what: &'static str },
+    #[error("byte {offset}: the rest is all zeros, as after a crash; run the program or copy the file again")]
+    Zeros { offset: usize },
     #[error("byte {offset}: unknown record tag {tag}; pass the executable that wrote this profile")]
     UnknownTag { offset: usize, tag: u8 },
     #[error("it has version {0} of the gmon format, not 1; pass the executable that wrote this profile")]
@@ -129,10 +133,19 @@ fn tagged(mut cursor: Cursor<'_>) -> Result<Gmon<'_>, GmonError> {
         return Err(GmonError::Version(version));
     }
     let mut gmon = Gmon { version: Some(version), ..Gmon::default() };
+    let zeros_from = cursor.size - cursor.rest.iter().rev().take_while(|&&byte| byte == 0).count();
     while let Some(&[tag]) = cursor.take(1) {
         let offset = cursor.offset() - 1;
+        // Zeros read as empty histograms. A writer that takes no samples may leave one, but no more.
+        if offset >= zeros_from && !gmon.histograms.is_empty() {
+            gmon.cut = Some(GmonError::Zeros { offset });
+            break;
+        }
         let (whole, what) = match tag {
             ARC_TAG => (cursor.arc().map(|arc| gmon.arcs.push(arc)), "a call record"),
+            HISTOGRAM_TAG if gmon.histograms.len() == MAX_HISTOGRAMS => {
+                return Err(GmonError::Invalid { offset, what: "there are over a million histograms" });
+            }
             HISTOGRAM_TAG => match cursor.histogram() {
                 Some(histogram) if histogram.addresses.end < histogram.addresses.start => {
                     return Err(GmonError::Invalid { offset, what: "a histogram ends before it starts" });
@@ -278,6 +291,17 @@ mod tests {
             assert_eq!(found, [1, 2, 3].map(|record| usize::from(length >= ends[record])), "{length}");
             assert_eq!(gmon.cut.is_none(), ends.contains(&length), "{length}");
         }
+    }
+
+    #[test]
+    fn zeros_in_place_of_the_last_records_are_a_cut() {
+        let histogram = [&[0][..], &words(&[16, 24, 2, 100]), &Unit::SECONDS.name, b"s", &[0; 4]].concat();
+        let file = [&MAGIC[..], &words(&[1, 0, 0, 0]), &histogram, &[1], &words(&[16, 20, 256])].concat();
+        assert_eq!(parse(&file, BIG_32, Format::Auto).unwrap().cut, None);
+        let padded = [&file[..], &[0; 4096]].concat();
+        let gmon = parse(&padded, BIG_32, Format::Auto).unwrap();
+        assert_eq!((gmon.histograms.len(), gmon.arcs[0].count), (1, 256));
+        assert_eq!(gmon.cut, Some(GmonError::Zeros { offset: file.len() }));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! From an executable and its gmon files to a profile.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -16,6 +17,11 @@ use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
 
 /// What is reported in place of a unit when the rate is 0.
 const RAW_UNIT: &str = "samples";
+/// Samples outside all functions, as in a boot ROM, get a row for each address. Those of a damaged
+/// file could be millions, so past this many the rest join the nearest row before them.
+const MAX_STRAY_BINS: usize = 20_000;
+/// A smaller part of a sample is dropped, so that its time stays within what a profile can hold.
+const LEAST_SHARE: f64 = 1e-18;
 
 /// Where an arc starts, if that is known, and what it enters.
 type Ends = (Option<CallSite>, Callee);
@@ -30,6 +36,8 @@ pub struct Reader<'a> {
     unit: Option<String>,
     /// By the two addresses of an arc; `None` if the callee is outside the executable.
     ends: FxHashMap<(u64, u64), Option<Ends>>,
+    /// The addresses of the bins that overlap no named function.
+    strays: BTreeSet<u64>,
 }
 
 impl<'a> Reader<'a> {
@@ -43,6 +51,7 @@ impl<'a> Reader<'a> {
             builder,
             unit: None,
             ends: FxHashMap::default(),
+            strays: BTreeSet::new(),
         }
     }
 
@@ -53,7 +62,7 @@ impl<'a> Reader<'a> {
             parse::parse(bytes, self.dialect, Format::Auto).map_err(|cause| Error::in_file(path, cause))?;
         let mut notes = self.fitter.fit(&mut gmon);
         if let Some(cut) = gmon.cut.take() {
-            if gmon.histograms.is_empty() && gmon.arcs.is_empty() {
+            if gmon.histograms.iter().all(|histogram| histogram.bin_count == 0) && gmon.arcs.is_empty() {
                 return Err(Error::in_file(path, cut));
             }
             notes.push(salvage_note(path, &cut, gmon.arcs.len()));
@@ -186,7 +195,7 @@ impl<'a> Reader<'a> {
                 shares.push((bin.address().max(functions[index].addresses.start), samples))
             };
             if !bin.share_out(functions, |code| code.addresses.clone(), credit) {
-                shares.push((bin.address(), bin.count as f64));
+                shares.push((self.stray_address(bin.address()), bin.count as f64));
             }
         }
         let mut in_hooks = None;
@@ -207,6 +216,13 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn stray_address(&mut self, address: u64) -> u64 {
+        if self.strays.len() < MAX_STRAY_BINS || self.image.function_range(LinkAddr(address)).is_some() {
+            self.strays.insert(address);
+        }
+        self.strays.range(..=address).next_back().or(self.strays.first()).copied().unwrap_or(address)
+    }
+
     /// The file does not say who called the hook, but each call costs it about the same.
     fn share_by_calls(&mut self, samples: f64, calls: &[CountedCall]) -> Option<Vec<(LocationId, f64)>> {
         let total: f64 = calls.iter().map(|call| call.count as f64).sum();
@@ -214,7 +230,7 @@ impl<'a> Reader<'a> {
             let entry = self.builder.profile()[call.callee.function].address?;
             Some((self.resolver.location(&mut self.builder, entry), samples * call.count as f64 / total))
         });
-        (total > 0.0).then(|| shares.collect())
+        (total > 0.0).then(|| shares.filter(|&(_, share)| share >= LEAST_SHARE).collect())
     }
 
     fn add_sample(&mut self, thread: ThreadId, location: LocationId, state: State, count: f64, rate: f64) {

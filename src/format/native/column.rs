@@ -28,11 +28,18 @@ pub fn column<R, V: Value>(rows: impl IntoIterator<Item = R>, field: impl Fn(R) 
 pub trait Column {
     /// Removes and returns the first value.
     fn pop<V: Value>(&mut self) -> Result<V, DecodeError>;
+
+    /// The same, for a column that a file may lack.
+    fn pop_or_default<V: Value + Default>(&mut self) -> Result<V, DecodeError>;
 }
 
 impl Column for Bytes {
     fn pop<V: Value>(&mut self) -> Result<V, DecodeError> {
         V::take(self).ok_or_else(|| damaged("a column is malformed or shorter than its table"))
+    }
+
+    fn pop_or_default<V: Value + Default>(&mut self) -> Result<V, DecodeError> {
+        if self.is_empty() { Ok(V::default()) } else { self.pop() }
     }
 }
 

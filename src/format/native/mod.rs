@@ -3,6 +3,7 @@
 mod column;
 mod read;
 mod schema;
+mod weight;
 mod write;
 
 use std::io::{Read, Write};
@@ -35,6 +36,10 @@ pub enum DecodeError {
     CutOff(usize),
     #[error("holds {0} bytes, over the limit of 1 GiB; record or merge fewer runs into one file")]
     TooLarge(u64),
+    #[error(
+        "would take time or memory out of all proportion to its size, so it is damaged; copy or record it again"
+    )]
+    TooDense,
     #[error("damaged ({0}); copy or record it again")]
     Damaged(String),
     #[error(transparent)]
@@ -45,11 +50,19 @@ fn damaged(cause: impl ToString) -> DecodeError {
     DecodeError::Damaged(cause.to_string())
 }
 
+/// `profile` must be valid.
 pub fn encode(profile: &Profile) -> Vec<u8> {
-    let body = encode_body(profile);
+    let message = write::profile(profile);
+    let body = message.encode_to_vec();
     // Tighter levels save a fifth of the size, but `record` makes the user wait for them.
     let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
-    let stored = gzip.write_all(&body).and_then(|()| gzip.finish()).expect("writing to memory cannot fail");
+    let mut stored =
+        gzip.write_all(&body).and_then(|()| gzip.finish()).expect("writing to memory cannot fail");
+    // A sum of very many equal runs can compress so well that no reader would trust it.
+    let weight = (weight::of_body(body.len() as u64) + weight::of_rows(&message))
+        .saturating_add(weight::of_references(profile, weight::allowed(MAX_BYTES)));
+    let least = weight::least_stored_bytes(weight).min(MAX_BYTES + 1);
+    stored.resize(stored.len().max(least as usize), 0);
     let sizes = [stored.len() as u64, body.len() as u64].map(u64::to_le_bytes);
     [&MAGIC[..], &VERSION.to_le_bytes(), &sizes[0], &sizes[1], &stored].concat()
 }
@@ -57,13 +70,14 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
 /// The profile that a file holds, valid as [`Profile::validate`] defines it.
 pub fn decode(file: &[u8]) -> Result<Profile, DecodeError> {
     let (stored, body_bytes) = split(file)?;
+    let room = spend(weight::allowed(stored.len() as u64), weight::of_body(body_bytes))?;
     let mut body = Vec::new();
     // Asking for a byte too many makes the decoder reach the checksum, or shows the size to be false.
     GzDecoder::new(stored).take(body_bytes + 1).read_to_end(&mut body).map_err(damaged)?;
     if body.len() as u64 != body_bytes {
         return Err(damaged("its contents are not of the size that its header states"));
     }
-    decode_body(body)
+    decode_within(body, room)
 }
 
 /// Checks a file's header alone: its kind, version, length and limits.
@@ -72,15 +86,28 @@ pub fn check_header(file: &[u8]) -> Result<(), DecodeError> {
 }
 
 /// The protobuf message, before compression.
+#[cfg(any(test, fuzzing))]
 pub fn encode_body(profile: &Profile) -> Vec<u8> {
     write::profile(profile).encode_to_vec()
 }
 
+#[cfg(any(test, fuzzing))]
 pub fn decode_body(body: Vec<u8>) -> Result<Profile, DecodeError> {
+    decode_within(body, weight::allowed(MAX_BYTES))
+}
+
+/// `room` is the weight that the rows may have.
+fn decode_within(body: Vec<u8>, room: u64) -> Result<Profile, DecodeError> {
     let message = schema::Profile::decode(prost::bytes::Bytes::from(body)).map_err(damaged)?;
+    let room = spend(room, weight::of_rows(&message))?;
     let profile = read::profile(message)?;
     profile.validate()?;
+    spend(room, weight::of_references(&profile, room))?;
     Ok(profile)
+}
+
+fn spend(room: u64, weight: u64) -> Result<u64, DecodeError> {
+    room.checked_sub(weight).ok_or(DecodeError::TooDense)
 }
 
 /// The compressed part of a file, and the size that it claims to have once decompressed.

@@ -104,6 +104,7 @@ fn modules(mut table: schema::Modules) -> Result<Vec<Module>> {
             stripped: table.stripped.pop()?,
             instrumented: table.instrumented.pop()?,
             optimised: table.optimised.pop()?,
+            needs_relinking: table.needs_relinking.pop_or_default()?,
         })
     })
 }

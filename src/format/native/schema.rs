@@ -1,4 +1,5 @@
 //! The protobuf messages of format 1. Tags are for ever: add new ones, and never reuse one.
+//! Older files lack a new column, so it must be read with `pop_or_default`.
 
 use prost::Message;
 use prost::bytes::Bytes;
@@ -60,7 +61,10 @@ tables! {
     Notes { code = 2, message = 3 }
     Processes { run = 2, pid = 3, name = 4, executable = 5 }
     Threads { process = 2, tid = 3, name = 4 }
-    Modules { path = 2, build_id = 3, is_executable = 4, stripped = 5, instrumented = 6, optimised = 7 }
+    Modules {
+        path = 2, build_id = 3, is_executable = 4, stripped = 5, instrumented = 6, optimised = 7,
+        needs_relinking = 8,
+    }
     Files { path = 2, checksum = 3, newer_than_module = 4 }
     Functions { name = 2, symbol = 3, module = 4, address = 5, start = 6, calls_are_lower_bound = 7 }
     Locations { address = 2, function = 3, line = 4, inlined = 5 }

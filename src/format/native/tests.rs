@@ -64,7 +64,7 @@ fn small() -> Profile {
 fn refusal(change: impl FnOnce(&mut Profile)) -> String {
     let mut profile = small();
     change(&mut profile);
-    decode(&encode(&profile)).unwrap_err().to_string()
+    decode_body(encode_body(&profile)).unwrap_err().to_string()
 }
 
 #[test]
@@ -134,20 +134,68 @@ fn a_false_row_count_is_refused_without_room_being_made_for_it() {
     };
     assert!(with_rows(limits::SAMPLES.most).contains("shorter than its table"));
     assert!(with_rows(limits::SAMPLES.most + 1).contains("over the limit of 50000000"));
+    assert!(with_rows(u64::MAX).contains("out of all proportion"));
+}
+
+/// The file as a writer that does not pad would leave it.
+fn unpadded(profile: &Profile) -> Vec<u8> {
+    let file = encode(profile);
+    let mut gzip = GzDecoder::new(&file[HEADER_BYTES..]);
+    std::io::copy(&mut gzip, &mut std::io::sink()).unwrap();
+    let mut file = file[..file.len() - gzip.into_inner().len()].to_vec();
+    let stored = (file.len() - HEADER_BYTES) as u64;
+    file[12..20].copy_from_slice(&stored.to_le_bytes());
+    file
+}
+
+fn chain(depth: u32) -> Profile {
+    let frame = |at: u32| Stack { parent: at.checked_sub(1).map(StackId), location: LocationId(at % 2) };
+    Profile { stacks: (0..depth).map(frame).collect(), ..small() }
+}
+
+#[test]
+fn a_small_file_cannot_stand_for_a_vast_job() {
+    let mut claims_a_large_body = encode(&small());
+    claims_a_large_body[20..28].copy_from_slice(&MAX_BYTES.to_le_bytes());
+    assert_eq!(decode(&claims_a_large_body), Err(DecodeError::TooDense));
+
+    let many_rows = Profile { functions: vec![small().functions[0].clone(); 600_000], ..small() };
+    let mut much_inlining = chain(4000);
+    much_inlining.locations[0].inlined = vec![Inlined { function: FunctionId(0), line: None }; 2000];
+    let mut long_name = chain(10_000);
+    long_name.functions[0].name = "x".repeat(60_000);
+    let mut many_deep_runs = chain(6000);
+    for run in 1..6000 {
+        let profile = &mut many_deep_runs;
+        profile.runs.push(Run::default());
+        profile.processes.push(Process { run: RunId(run), ..profile.processes[0].clone() });
+        profile.threads.push(Thread { process: ProcessId(run), ..profile.threads[0].clone() });
+        profile.samples.push(Sample { thread: ThreadId(run), stack: StackId(5999), ..profile.samples[0] });
+    }
+    for profile in [&many_rows, &much_inlining, &long_name, &many_deep_runs] {
+        assert_eq!(decode(&unpadded(profile)).err(), Some(DecodeError::TooDense));
+    }
+    assert!(decode(&encode(&much_inlining)) == Ok(much_inlining), "what arcprof writes, it reads");
+}
+
+#[test]
+fn a_name_has_a_greatest_length() {
+    let long = || "x".repeat(65_537);
+    assert!(refusal(|it| it.functions[0].name = long()).contains("65537 bytes in one name"));
+    assert!(refusal(|it| it.modules[0].path = long()).contains("65537 bytes in one name"));
 }
 
 #[test]
 fn fields_from_a_later_writer_are_passed_over() {
     let unknown_field = [0xfa, 0x07, 3, b'n', b'e', b'w'];
     assert_eq!(decode_body([&encode_body(&small())[..], &unknown_field].concat()), Ok(small()));
+    // Field 11 again, which protobuf merges into the table of functions.
+    let unknown_column = [&[0x5a, unknown_field.len() as u8][..], &unknown_field].concat();
+    assert_eq!(decode_body([encode_body(&small()), unknown_column].concat()), Ok(small()));
 }
 
 #[test]
 fn depth_is_allowed_to_a_million_and_limited() {
-    let chain = |depth: u32| {
-        let frame = |at: u32| Stack { parent: at.checked_sub(1).map(StackId), location: LocationId(at % 2) };
-        Profile { stacks: (0..depth).map(frame).collect(), ..small() }
-    };
     let deep = chain(1_000_000);
     assert!(decode(&encode(&deep)) == Ok(deep));
     let refusal = chain(limits::DEPTH.most as u32 + 1).validate().unwrap_err();

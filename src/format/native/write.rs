@@ -95,6 +95,7 @@ fn modules(rows: &[Module]) -> schema::Modules {
         stripped: column(rows, |row| row.stripped),
         instrumented: column(rows, |row| row.instrumented),
         optimised: column(rows, |row| row.optimised),
+        needs_relinking: column(rows, |row| row.needs_relinking),
     }
 }
 

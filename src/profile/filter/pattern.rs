@@ -48,7 +48,9 @@ fn presence(profile: &Profile) -> Vec<Presence> {
     let mut presence = vec![Presence::Absent; profile.functions.len()];
     let mut note = |id: FunctionId, seen| presence[id.index()] = presence[id.index()].max(seen);
     let frames = profile.stacks.iter().map(|stack| stack.location);
-    for location in frames.chain(profile.calls.iter().filter_map(|call| call.site)) {
+    let used = frames.chain(profile.calls.iter().filter_map(|call| call.site));
+    let mut is_seen = vec![false; profile.locations.len()];
+    for location in used.filter(|location| !std::mem::replace(&mut is_seen[location.index()], true)) {
         note(profile[location].function, Presence::Whole);
         profile[location].inlined.iter().for_each(|frame| note(frame.function, Presence::Inlined));
     }

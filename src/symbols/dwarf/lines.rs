@@ -6,8 +6,12 @@ use std::sync::Arc;
 
 use super::Stretches;
 use super::sections::{Dwarf, Unit};
+use crate::symbols::budget::Budget;
 use crate::symbols::image::Image;
 use crate::sys::host;
+
+/// What the rows take in memory for each byte of the program that gives them.
+const PROGRAM_GROWTH: usize = 8;
 
 struct Row {
     address: u64,
@@ -29,8 +33,11 @@ pub struct LineTable {
 }
 
 impl LineTable {
-    pub fn read(unit: &Unit<'_>, image: &Image) -> Self {
+    pub fn read(unit: &Unit<'_>, image: &Image, budget: &Budget) -> Self {
         let Some(program) = unit.line_program.clone() else { return Self::default() };
+        if budget.spend(PROGRAM_GROWTH * program.header().unit_length()).is_none() {
+            return Self::default();
+        }
         let (mut rows, mut sequences) = (Vec::<Row>::new(), Vec::new());
         let (mut first, mut file_named_at) = (0, u64::MAX);
         let mut machine = program.rows();
@@ -79,12 +86,16 @@ impl LineTable {
 }
 
 /// The paths of a unit's files, by their numbers.
-pub fn files<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Vec<Option<Arc<Path>>> {
+pub fn files<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, budget: &Budget) -> Vec<Option<Arc<Path>>> {
     let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else { return Vec::new() };
-    let text = |value| dwarf.attr_string(unit, value).ok().map(|text| text.slice());
+    let text = |value| {
+        let text = dwarf.attr_string(unit, value).ok()?.slice();
+        budget.spend(text.len()).map(|()| text)
+    };
     let path = |number| {
         // Files are numbered from 0 only since version 5.
         let file = header.file(number).filter(|_| number > 0 || header.version() >= 5)?;
+        budget.spend(unit.comp_dir.map_or(0, |folder| folder.len()))?;
         let mut path = unit.comp_dir.map(|folder| folder.to_vec()).unwrap_or_default();
         // Folder 0 is the one that the compiler ran in.
         if file.directory_index() != 0 {

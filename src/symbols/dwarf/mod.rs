@@ -19,6 +19,7 @@ use self::lines::LineTable;
 pub use self::scopes::Declaration;
 use self::scopes::Scopes;
 use self::sections::{Dwarf, Sections, Unit};
+use super::budget::Budget;
 use super::debug_file;
 use super::image::Image;
 
@@ -44,6 +45,15 @@ impl Position<'_> {
 pub struct Frame<'a> {
     pub function: Option<&'a Declaration>,
     pub position: Option<Position<'a>>,
+}
+
+impl Frame<'_> {
+    /// It is stored, and its name and path are hashed.
+    fn cost(&self) -> usize {
+        let name = self.function.map_or(0, |function| function.name.len());
+        let path = self.position.map_or(0, |position| position.file.as_os_str().len());
+        size_of::<Self>() + (name + path) / 16
+    }
 }
 
 /// The machine code of a function, or one inlined copy of it.
@@ -83,26 +93,49 @@ pub(super) struct Index {
     /// Whether that is a separate debug file.
     pub is_separate: bool,
     sections: Sections,
-    supplement: Option<(Box<Image>, Sections)>,
+    supplement: Option<Supplement>,
     units: Vec<LazyUnit>,
     by_address: Stretches<usize>,
+    budget: Budget,
+}
+
+/// The file into which `dwz` has moved shared entries.
+struct Supplement {
+    file: Box<Image>,
+    sections: Sections,
+    units: Vec<DebugInfoOffset>,
+}
+
+impl Supplement {
+    fn new(file: Image, budget: &Budget) -> Option<Self> {
+        let sections = Sections::of(&file, budget)?;
+        let units = unit_offsets(&sections.borrow(&file), budget);
+        Some(Self { file: Box::new(file), sections, units })
+    }
+}
+
+fn unit_offsets(dwarf: &Dwarf<'_>, budget: &Budget) -> Vec<DebugInfoOffset> {
+    let mut headers = dwarf.units();
+    let offsets = std::iter::from_fn(|| headers.next().ok()??.debug_info_offset());
+    offsets.take_while(|_| budget.spend(size_of::<LazyUnit>()).is_some()).collect()
 }
 
 impl Index {
     pub fn new(file: &Image, is_separate: bool) -> Option<Self> {
+        let supplement = debug_file::find_supplement(file);
+        let budget =
+            Budget::new(file.bytes().len() + supplement.as_ref().map_or(0, |file| file.bytes().len()));
         let mut index = Self {
             is_separate,
-            sections: Sections::of(file)?,
-            supplement: debug_file::find_supplement(file)
-                .and_then(|file| Sections::of(&file).map(|sections| (Box::new(file), sections))),
+            sections: Sections::of(file, &budget)?,
+            supplement: supplement.and_then(|file| Supplement::new(file, &budget)),
+            budget,
             units: Vec::new(),
             by_address: Stretches(Vec::new()),
         };
         let dwarf = index.dwarf(file);
-        let mut headers = dwarf.units();
-        let offsets = std::iter::from_fn(|| headers.next().ok()??.debug_info_offset()).collect::<Vec<_>>();
-        let by_address = unit_ranges(&dwarf, &offsets, file);
-        index.by_address = by_address;
+        let offsets = unit_offsets(&dwarf, &index.budget);
+        index.by_address = unit_ranges(&dwarf, &offsets, file, &index.budget);
         index.units = offsets
             .into_iter()
             .map(|offset| LazyUnit {
@@ -117,7 +150,7 @@ impl Index {
 
     fn dwarf<'a>(&'a self, file: &'a Image) -> Dwarf<'a> {
         let mut dwarf = self.sections.borrow(file);
-        if let Some((file, sections)) = &self.supplement {
+        if let Some(Supplement { file, sections, .. }) = &self.supplement {
             dwarf.set_sup(sections.borrow(file));
         }
         dwarf
@@ -125,7 +158,12 @@ impl Index {
 }
 
 /// The code of each unit: from `.debug_aranges` if the unit is there, which spares reading it.
-fn unit_ranges(dwarf: &Dwarf<'_>, offsets: &[DebugInfoOffset], file: &Image) -> Stretches<usize> {
+fn unit_ranges(
+    dwarf: &Dwarf<'_>,
+    offsets: &[DebugInfoOffset],
+    file: &Image,
+    budget: &Budget,
+) -> Stretches<usize> {
     let mut ranges = Vec::new();
     let mut is_listed = vec![false; offsets.len()];
     let mut headers = dwarf.debug_aranges.headers();
@@ -138,11 +176,10 @@ fn unit_ranges(dwarf: &Dwarf<'_>, offsets: &[DebugInfoOffset], file: &Image) -> 
         }
     }
     for (number, &offset) in offsets.iter().enumerate().filter(|&(number, _)| !is_listed[number]) {
-        let Some(unit) = sections::unit(dwarf, offset) else { continue };
-        let Ok(mut entries) = dwarf.unit_ranges(&unit) else { continue };
-        while let Ok(Some(range)) = entries.next() {
-            ranges.push((range.begin..range.end, number));
-        }
+        let Some(unit) = sections::unit(dwarf, offset, budget) else { continue };
+        let Ok(root) = unit.entry(unit.header.root_offset()) else { continue };
+        let code = sections::ranges(dwarf, &unit, &root, budget).into_iter().flatten();
+        ranges.extend(code.map(|range| (range, number)));
     }
     ranges.retain(|(range, _)| !range.is_empty() && file.code_section_at(range.start).is_some());
     Stretches::new(ranges)
@@ -158,6 +195,15 @@ pub struct DebugInfo<'a> {
 impl<'a> DebugInfo<'a> {
     pub(super) fn new(file: &'a Image, index: &'a Index) -> Self {
         Self { file, index }
+    }
+
+    /// Whether reading it was given up, as out of proportion to the file.
+    pub fn is_abandoned(self) -> bool {
+        self.budget().is_spent()
+    }
+
+    fn budget(self) -> &'a Budget {
+        &self.index.budget
     }
 
     /// The line that the instruction at `address` was made from.
@@ -176,7 +222,7 @@ impl<'a> DebugInfo<'a> {
     /// The function whose machine code holds `address`.
     pub fn function_at(self, address: u64) -> Option<&'a Declaration> {
         let scopes = self.scopes(self.unit_at(address)?);
-        scopes.declaration(scopes.at(address).last()?)
+        scopes.declaration(scopes.outermost_at(address)?)
     }
 
     /// The innermost function at `address`, inlined or not.
@@ -197,7 +243,11 @@ impl<'a> DebugInfo<'a> {
         let mut position = self.position(address);
         let mut frames = Vec::new();
         for scope in scopes.at(address) {
-            frames.push(Frame { function: scopes.declaration(scope), position });
+            let frame = Frame { function: scopes.declaration(scope), position };
+            if self.budget().spend(frame.cost()).is_none() {
+                return Vec::new();
+            }
+            frames.push(frame);
             position = self.position_in(unit, scope.call_file, scope.call_line);
         }
         if frames.is_empty() {
@@ -237,15 +287,17 @@ impl<'a> DebugInfo<'a> {
 
     fn read<T: Default>(self, unit: &LazyUnit, reader: impl FnOnce(&Dwarf<'a>, &Unit<'a>) -> T) -> T {
         let dwarf = self.index.dwarf(self.file);
-        sections::unit(&dwarf, unit.offset).map(|unit| reader(&dwarf, &unit)).unwrap_or_default()
+        sections::unit(&dwarf, unit.offset, self.budget())
+            .map(|unit| reader(&dwarf, &unit))
+            .unwrap_or_default()
     }
 
     fn files(self, unit: &'a LazyUnit) -> &'a [Option<Arc<Path>>] {
-        unit.files.get_or_init(|| self.read(unit, lines::files))
+        unit.files.get_or_init(|| self.read(unit, |dwarf, unit| lines::files(dwarf, unit, self.budget())))
     }
 
     fn lines(self, unit: &'a LazyUnit) -> &'a LineTable {
-        unit.lines.get_or_init(|| self.read(unit, |_, unit| LineTable::read(unit, self.file)))
+        unit.lines.get_or_init(|| self.read(unit, |_, unit| LineTable::read(unit, self.file, self.budget())))
     }
 
     fn scopes(self, unit: &'a LazyUnit) -> &'a Scopes {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::DebugInfo;
 use super::sections::{Dwarf, Unit};
+use crate::symbols::budget::Budget;
 
 /// Only the largest units are asked, since each costs time.
 const MAX_UNITS_TO_ASK: usize = 16;
@@ -17,13 +18,14 @@ impl DebugInfo<'_> {
         }
         sizes.sort_by_key(|&(size, _)| Reverse(size));
         let votes = sizes.into_iter().take(MAX_UNITS_TO_ASK).filter_map(|(size, unit)| {
-            self.read(unit, verdict).map(|is_optimised| i128::from(size) * if is_optimised { 1 } else { -1 })
+            self.read(unit, |dwarf, unit| verdict(dwarf, unit, self.budget()))
+                .map(|is_optimised| i128::from(size) * if is_optimised { 1 } else { -1 })
         });
         votes.reduce(|a, b| a + b).map(|balance| balance >= 0)
     }
 }
 
-fn verdict<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Option<bool> {
+fn verdict<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, budget: &Budget) -> Option<bool> {
     let mut entries = unit.entries();
     let producer = entries.next_dfs().ok()??.attr_value(gimli::DW_AT_producer)?;
     let producer = dwarf.attr_string(unit, producer).ok()?.to_string_lossy();
@@ -37,6 +39,7 @@ fn verdict<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Option<bool> {
     }
     // clang lists none, but describes call sites only in optimised functions.
     while let Some(entry) = entries.next_dfs().ok()? {
+        budget.spend(entry.attrs.len())?;
         if entry.tag() == gimli::DW_TAG_subprogram && entry.has_attr(gimli::DW_AT_low_pc) {
             return Some(
                 entry.has_attr(gimli::DW_AT_call_all_calls)

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use gimli::{AttributeValue, DebugInfoOffset, UnitOffset};
 use rustc_hash::FxHashMap;
 
-use super::sections::{self, Dwarf, Reader, Unit};
+use super::sections::{self, Dwarf, Entry, Reader, Unit};
 use super::{DebugInfo, Instance, Position, Stretches};
-
-type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
+use crate::symbols::budget::Budget;
+use crate::symbols::names;
 
 /// Real chains are three long: a copy, its abstract origin, and the declaration in the class.
 const MAX_REFERENCES: usize = 8;
@@ -36,6 +36,8 @@ impl Declaration {
 pub struct Scope {
     /// What it was inlined into, which always comes earlier.
     host: Option<usize>,
+    /// The function at the end of the chain of hosts.
+    outermost: usize,
     declaration: usize,
     /// The start of the first range that DWARF lists for it.
     entry: u64,
@@ -71,6 +73,10 @@ impl Scopes {
     pub fn at(&self, address: u64) -> impl Iterator<Item = &Scope> {
         let innermost = self.innermost.at(address).map(|&scope| &self.scopes[scope]);
         std::iter::successors(innermost, |scope| Some(&self.scopes[scope.host?]))
+    }
+
+    pub fn outermost_at(&self, address: u64) -> Option<&Scope> {
+        self.at(address).next().map(|scope| &self.scopes[scope.outermost])
     }
 
     /// In the order of DWARF's entries.
@@ -156,6 +162,10 @@ impl<'a> ScopeReader<'_, 'a> {
             let depth = entries.next_depth();
             entry.offset = entries.next_offset();
             let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            // An attribute can take no bytes at all.
+            if self.debug_info.budget().spend(abbreviation.attributes().len()).is_none() {
+                break;
+            }
             let is_inlined = abbreviation.tag() == gimli::DW_TAG_inlined_subroutine;
             if !is_inlined && abbreviation.tag() != gimli::DW_TAG_subprogram {
                 entries.skip_attributes(abbreviation.attributes())?;
@@ -176,10 +186,9 @@ impl<'a> ScopeReader<'_, 'a> {
     /// `None` if the entry has no code.
     fn add_scope(&mut self, entry: &Entry<'a>, host: Option<usize>) -> Option<usize> {
         let (scope, known_ranges) = (self.found.scopes.len(), self.ranges.len());
-        let mut ranges = self.dwarf.die_ranges(self.unit, entry).ok()?;
-        while let Ok(Some(range)) = ranges.next() {
-            if range.begin < range.end && self.debug_info.file.code_section_at(range.begin).is_some() {
-                self.ranges.push((range.begin..range.end, scope));
+        for range in sections::ranges(self.dwarf, self.unit, entry, self.debug_info.budget())? {
+            if !range.is_empty() && self.debug_info.file.code_section_at(range.start).is_some() {
+                self.ranges.push((range, scope));
             }
         }
         if host.is_none() && self.ranges.len() == known_ranges {
@@ -188,10 +197,13 @@ impl<'a> ScopeReader<'_, 'a> {
         let origin = entry.attr_value(gimli::DW_AT_abstract_origin).filter(|_| host.is_some());
         let place = origin.unwrap_or(AttributeValue::UnitRef(entry.offset));
         let declaration = self.declaration(referent(place, self.unit, false));
+        // The scope's ranges are already listed, so it is kept even if it is the last to be paid for.
+        let _ = self.debug_info.budget().spend(size_of::<Scope>());
         let (call_file, call_line) =
             (number(entry, gimli::DW_AT_call_file), number(entry, gimli::DW_AT_call_line));
         self.found.scopes.push(Scope {
             host,
+            outermost: host.map_or(scope, |host| self.found.scopes[host].outermost),
             declaration,
             entry: self.ranges.get(known_ranges).map_or(0, |(range, _)| range.start),
             call_file: call_file.unwrap_or(0),
@@ -219,16 +231,19 @@ impl<'a> ScopeReader<'_, 'a> {
     /// Fills the gaps in `declaration` from one entry, and returns the entry that this refers to.
     fn complete(&mut self, declaration: &mut Declaration, place: Place) -> Option<Place> {
         let dwarf = if place.in_supplement { self.dwarf.sup()? } else { self.dwarf };
-        let debug_info = self.debug_info;
-        let (start, lazy_unit) = debug_info.unit_holding(dwarf, place)?;
+        let (debug_info, budget) = (self.debug_info, self.debug_info.budget());
+        let (start, lazy_unit) = debug_info.unit_holding(place)?;
         let unit = if !place.in_supplement && Some(start) == self.unit.header.debug_info_offset() {
             self.unit
         } else {
             let key = Place { offset: start, ..place };
-            self.other_units.entry(key).or_insert_with(|| sections::unit(dwarf, start)).as_ref()?
+            self.other_units.entry(key).or_insert_with(|| sections::unit(dwarf, start, budget)).as_ref()?
         };
-        let entry = unit.entry(UnitOffset(place.offset.0 - start.0)).ok()?;
-        let text = |name| Some(dwarf.attr_string(unit, entry.attr_value(name)?).ok()?.to_string_lossy());
+        let entry = entry_at(unit, UnitOffset(place.offset.0 - start.0), budget)?;
+        let text = |name| {
+            let bytes = dwarf.attr_string(unit, entry.attr_value(name)?).ok()?.slice();
+            budget.spend(bytes.len()).map(|()| names::text(bytes))
+        };
         if !declaration.is_linker_name {
             if let Some(name) =
                 text(gimli::DW_AT_linkage_name).or_else(|| text(gimli::DW_AT_MIPS_linkage_name))
@@ -253,20 +268,22 @@ impl<'a> ScopeReader<'_, 'a> {
 
 impl<'a> DebugInfo<'a> {
     /// The start of the unit that holds an entry and, outside a supplement, the unit itself.
-    fn unit_holding(
-        self,
-        dwarf: &Dwarf<'a>,
-        place: Place,
-    ) -> Option<(DebugInfoOffset, Option<&'a super::LazyUnit>)> {
+    fn unit_holding(self, place: Place) -> Option<(DebugInfoOffset, Option<&'a super::LazyUnit>)> {
         if place.in_supplement {
-            let mut headers = dwarf.units();
-            let starts = std::iter::from_fn(|| headers.next().ok()??.debug_info_offset());
-            return Some((starts.take_while(|&start| start <= place.offset).last()?, None));
+            let starts = &self.index.supplement.as_ref()?.units;
+            return Some((*starts[..starts.partition_point(|&start| start <= place.offset)].last()?, None));
         }
         let units = &self.index.units;
         let unit = units[..units.partition_point(|unit| unit.offset <= place.offset)].last()?;
         Some((unit.offset, Some(unit)))
     }
+}
+
+fn entry_at<'a>(unit: &Unit<'a>, offset: UnitOffset, budget: &Budget) -> Option<Entry<'a>> {
+    let (mut entries, mut entry) = (unit.entries_raw(Some(offset)).ok()?, Entry::null());
+    let outcome = entries.read_entry(&mut entry);
+    budget.spend(entries.next_offset().0 - offset.0 + entry.attrs.len())?;
+    outcome.ok()?.then_some(entry)
 }
 
 fn referent(value: AttributeValue<Reader<'_>>, unit: &Unit<'_>, in_supplement: bool) -> Option<Place> {
