@@ -5,9 +5,8 @@ use std::fmt::{self, Write};
 use super::names;
 use crate::sys::demangle::Demangler;
 
-/// A C++ name can grow by about 1.44 times for each reference to an earlier part of itself. With no
-/// more than this many, even the worst is spelt out in a moment.
-const HARMLESS_REFERENCES: usize = 24;
+/// Up to this `growth`, even the worst C++ name is spelt out in a moment. Few real ones have more.
+const HARMLESS_GROWTH: usize = 20;
 
 /// Takes text until it is too long for a name.
 #[derive(Default)]
@@ -55,26 +54,32 @@ pub fn cpp(symbol: &str) -> Option<String> {
     if !symbol.starts_with("_Z") && !symbol.starts_with("_GLOBAL_") {
         return None;
     }
-    let Some(system) = Demangler::system() else { return bounded_cpp(symbol) };
+    let Some(system) = Demangler::system() else {
+        let mut name = Bounded::default();
+        cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &Default::default()).ok()?;
+        return Some(name.0);
+    };
     // The system's demangler cannot be stopped, and 300 bytes can ask it for a terabyte.
-    let is_safe = references(symbol) <= HARMLESS_REFERENCES || bounded_cpp(symbol).is_some();
+    let is_safe = growth(symbol) <= HARMLESS_GROWTH || system.is_quick_on(symbol);
     is_safe.then(|| system.demangle(symbol))?.filter(|name| name.len() <= names::MAX_BYTES)
 }
 
-fn bounded_cpp(symbol: &str) -> Option<String> {
-    let mut name = Bounded::default();
-    cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &Default::default()).ok()?;
-    Some(name.0)
-}
-
-/// At least as many as a C++ symbol has of substitutions, such as `S1A_`, and parameters, such as `T_`.
-fn references(symbol: &str) -> usize {
-    let ends_in_reference = |piece: &&str| {
-        let number =
-            piece.bytes().rev().take_while(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
-        number.into_iter().any(|byte| matches!(byte, b'S' | b'T'))
-    };
-    symbol.split('_').filter(ends_in_reference).count()
+/// How many times, at most, a C++ symbol can make the demangler's work grow by half. Letters that only
+/// look like these codes count too.
+fn growth(symbol: &str) -> usize {
+    // References to an earlier part, such as `S1A_`, or to a template's parameter, such as `T_`.
+    let references = symbol.split('_').filter(|piece| {
+        let tail = piece.bytes().rev().take_while(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        tail.into_iter().any(|byte| matches!(byte, b'S' | b'T'))
+    });
+    // A conversion operator's type is parsed twice.
+    let conversions = symbol.matches("cv");
+    // A pattern is repeated for each member of a pack, and any but a bare parameter can hold more.
+    let of_types =
+        symbol.split("Dp").skip(1).filter(|it| !it.trim_start_matches(['O', 'R', 'K']).starts_with('T'));
+    let has_expression = symbol.contains('X') || symbol.contains("DT") || symbol.contains("Dt");
+    let of_expressions = if has_expression { symbol.matches("sp").count() } else { 0 };
+    references.count() + conversions.count() + HARMLESS_GROWTH / 2 * (of_types.count() + of_expressions)
 }
 
 /// `module::procedure` for gfortran's `__module_MOD_procedure`.
@@ -133,11 +138,13 @@ mod tests {
     #[test]
     fn a_name_that_would_fill_the_memory_stays_mangled() {
         assert_eq!(readable(&doubling(2)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
-        assert!(references(&doubling(10)) > HARMLESS_REFERENCES && readable(&doubling(10)).starts_with("f("));
+        assert!(growth(&doubling(10)) > HARMLESS_GROWTH && readable(&doubling(10)).starts_with("f("));
         let deep = format!("_Z1f{}i", "P".repeat(50_000));
         let deep_rust = format!("_RINvC1a1f{}hE", "R".repeat(50_000));
         assert!(readable(&deep_rust).len() <= deep_rust.len());
-        for symbol in [doubling(37), deep] {
+        let packs = format!("_Z1fIJ{}EEv{}DpT_EEEEE", "i".repeat(100), "DpFvT_".repeat(5));
+        let conversions = format!("_Z{}{}v", "N1AcvT_I".repeat(33), "iEE".repeat(33));
+        for symbol in [doubling(37), deep, packs, conversions] {
             assert!(readable(&symbol) == symbol);
         }
     }

@@ -80,8 +80,8 @@ fn dwarf_whose_entries_share_something_large_is_given_up() {
 fn a_source_file_that_never_ends_is_not_read() {
     let scratch = linked_with(&format!("{ABBREVIATIONS}, 0\n{}\n{}", unit(""), lines("/proc/self/pagemap")));
     assert_eq!(function(&report(&scratch), "work")["file"], "/proc/self/pagemap");
-    let peak = scratch.sh("ulimit -v 800000; exec $ARCPROF gprof -b -A prog").ok();
-    assert!(!peak.stderr.contains("cannot find"), "it reads as empty, and not until the memory is full");
+    let listing = limited(&scratch, "gprof -b -A prog").ok();
+    assert!(!listing.stderr.contains("cannot find"), "it reads as empty, and not until the memory is full");
 }
 
 /// Replaces the header of the section `name` of a 64-bit little-endian ELF file.
@@ -132,6 +132,19 @@ fn a_name_too_long_for_a_profile_is_cut() {
     scratch.write("main.c", PROGRAM.replace("work", &"w".repeat(100_000)));
     scratch.sh("cc -O2 -pg main.c -o prog && ./prog && $ARCPROF merge -o sum prog gmon.out").ok();
     assert_eq!(function(&scratch.report(&["sum"]), &"w".repeat(64_512))["calls"], 7);
+}
+
+#[test]
+fn a_recording_spells_out_an_intricate_name_but_not_an_endless_one() {
+    let packs = format!("_Z1fIJ{}EEv{}DpT_EEEEE", "i".repeat(100), "DpFvT_".repeat(5));
+    let scratch = Scratch::new();
+    for (symbol, name) in
+        [(&*packs, &*packs), ("_Z1fIJiEEvDpFvT_EDpFvS0_E", "void f<int>(void (int), void (int))")]
+    {
+        scratch.write("main.c", PROGRAM.replace("work", symbol));
+        scratch.sh("cc -O2 -pg main.c -o prog && timeout 60 $ARCPROF record ./prog").ok();
+        assert_eq!(function(&scratch.report(&[]), name)["calls"], 7);
+    }
 }
 
 #[test]

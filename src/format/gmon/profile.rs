@@ -36,7 +36,7 @@ pub struct Reader<'a> {
     unit: Option<String>,
     /// By the two addresses of an arc; `None` if the callee is outside the executable.
     ends: FxHashMap<(u64, u64), Option<Ends>>,
-    /// The addresses of the bins that overlap no named function.
+    /// The addresses of the bins that lie outside all functions.
     strays: BTreeSet<u64>,
 }
 
@@ -217,7 +217,10 @@ impl<'a> Reader<'a> {
     }
 
     fn stray_address(&mut self, address: u64) -> u64 {
-        if self.strays.len() < MAX_STRAY_BINS || self.image.function_range(LinkAddr(address)).is_some() {
+        if self.image.function_range(LinkAddr(address)).is_some() {
+            return address;
+        }
+        if self.strays.len() < MAX_STRAY_BINS {
             self.strays.insert(address);
         }
         self.strays.range(..=address).next_back().or(self.strays.first()).copied().unwrap_or(address)
