@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-const FOR_ANY_FILE: u64 = 64 << 20;
+const FOR_ANY_FILE: u64 = 16 << 20;
 const PER_BYTE_OF_FILE: u64 = 64;
 
 pub struct Budget {

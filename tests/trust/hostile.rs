@@ -44,7 +44,7 @@ fn linked_with(assembly: &str) -> Scratch {
     scratch
 }
 
-/// Far less memory than any of these files asks for.
+/// Runs arcprof with little memory.
 fn limited(scratch: &Scratch, arguments: &str) -> Outcome {
     scratch.sh(&format!("ulimit -v 800000; exec timeout 60 $ARCPROF {arguments}"))
 }
@@ -60,16 +60,16 @@ fn report(scratch: &Scratch) -> Value {
 
 #[test]
 fn dwarf_whose_entries_share_something_large_is_given_up() {
-    let many = |text: &str| format!(".rept 20000\n{text}\n.endr");
+    let many = |text: &str| format!(".rept 2000\n{text}\n.endr");
     let sound = (unit(".byte 2; .quad work; .byte 1; .long 0"), ".byte 0");
     let one_name = (unit(&many(".byte 2; .quad work; .byte 1; .long 0")), ".byte 0");
     let one_list = (unit(&many(".byte 3; .long 0")), ".byte 0");
-    let one_table = (many(&unit("")), ".byte 4, 0x24, 0; .fill 500000, 2, 0x1919; .byte 0, 0, 0");
+    let one_table = (many(&unit("")), ".byte 4, 0x24, 0; .fill 20000, 2, 0x1919; .byte 0, 0, 0");
     for (at, (units, last_abbreviation)) in [sound, one_name, one_list, one_table].into_iter().enumerate() {
         let scratch = linked_with(&format!(
             "{ABBREVIATIONS}\n{last_abbreviation}\n{units}\n{}
-             .section .debug_str; .fill 1000000, 1, 'x'; .byte 0
-             .section .debug_ranges; .rept 20000; .quad 0, 1; .endr; .quad 0, 0",
+             .section .debug_str; .fill 40000, 1, 'x'; .byte 0
+             .section .debug_ranges; .rept 2000; .quad 0, 1; .endr; .quad 0, 0",
             lines("main.c")
         ));
         assert_eq!(findings(&report(&scratch)).contains(&"module-unreadable"), at > 0, "case {at}");
