@@ -4,7 +4,7 @@ use core::ffi::{CStr, c_char, c_int, c_ulong};
 use core::sync::atomic::Ordering::{AcqRel, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use crate::protocol::{SESSION_VARIABLE, Slot, flag};
+use crate::protocol::{Owner, SESSION_VARIABLE, Slot, flag};
 use crate::session::{self, Session};
 use crate::sys::{self, SignalsBlocked};
 use crate::wrap::environment::{self, Strings};
@@ -147,10 +147,9 @@ pub fn owns_its_memory() -> bool {
     PID.load(Relaxed) == sys::pid()
 }
 
-/// Fills in what a slot says about its process.
+/// Fills in what the calling thread's slot says about it and its process.
 pub fn describe(slot: &Slot) {
-    slot.pid.store(PID.load(Relaxed), Relaxed);
-    slot.process.store(NUMBER.load(Relaxed), Relaxed);
+    slot.set_owner(Owner { pid: PID.load(Relaxed), tid: sys::tid(), process: NUMBER.load(Relaxed) });
     slot.program_entry.store(ENTRY.load(Relaxed), Relaxed);
     show_pause(slot);
 }

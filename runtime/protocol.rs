@@ -5,13 +5,14 @@
 //! records in that slot's region. Only the thread maps the region; the recorder reads the file.
 
 use core::mem::size_of;
+use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
 /// The environment variable that holds the path of the memory file.
 pub const SESSION_VARIABLE: &str = "ARCPROF_SESSION";
 
 /// Changes with any change to this file, since a static program can hold an older runtime.
-pub const MAGIC: u64 = u64::from_le_bytes(*b"arcprf01");
+pub const MAGIC: u64 = u64::from_le_bytes(*b"arcprf02");
 
 /// The sampling signal, SIGSTKFLT. Linux never sends it and programs have no use for it. Unlike a
 /// real-time signal it does not queue, so a thread that blocks it cannot run out of queue space.
@@ -97,11 +98,12 @@ pub mod flag {
 pub struct Slot {
     pub state: AtomicU32,
     pub flags: AtomicU32,
-    pub pid: AtomicU32,
-    pub tid: AtomicU32,
-    /// Numbers the program image: `fork` and `exec` each give a new one.
-    pub process: AtomicU32,
+    pid: AtomicU32,
+    tid: AtomicU32,
+    process: AtomicU32,
     pub lost_samples: AtomicU32,
+    /// [`Owner::seal`] of the three ids.
+    seal: AtomicU64,
     /// An address in the executable's code.
     pub program_entry: AtomicU64,
     /// The thread's function; 0 for a main thread.
@@ -118,6 +120,38 @@ pub struct Slot {
     /// Bytes ever written to and read from each level of ring, wrapping.
     pub written: [AtomicU32; RING_LEVELS],
     pub read: [AtomicU32; RING_LEVELS],
+}
+
+/// Whose a slot is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Owner {
+    pub pid: u32,
+    pub tid: u32,
+    /// Numbers the program image: `fork` and `exec` each give a new one.
+    pub process: u32,
+}
+
+impl Owner {
+    /// A wild write is unlikely to produce it, so the recorder never looks into a stranger's process.
+    fn seal(self) -> u64 {
+        let mix = |hash: u64, id: u32| (hash ^ u64::from(id)).wrapping_mul(KEY_MULTIPLIER).rotate_left(29);
+        [self.pid, self.tid, self.process].into_iter().fold(MAGIC, mix)
+    }
+}
+
+impl Slot {
+    pub fn set_owner(&self, owner: Owner) {
+        self.pid.store(owner.pid, Relaxed);
+        self.tid.store(owner.tid, Relaxed);
+        self.process.store(owner.process, Relaxed);
+        self.seal.store(owner.seal(), Relaxed);
+    }
+
+    /// `None` if it is not as a thread set it.
+    pub fn owner(&self) -> Option<Owner> {
+        let [pid, tid, process] = [&self.pid, &self.tid, &self.process].map(|id| id.load(Relaxed));
+        Some(Owner { pid, tid, process }).filter(|owner| owner.seal() == self.seal.load(Relaxed))
+    }
 }
 
 /// Tables and rings grow by moving on to the next level, which is four times as large. Nothing is

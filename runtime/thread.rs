@@ -216,7 +216,6 @@ impl Thread {
         self.claim.set(Some(claim));
         let slot = claim.slot;
         process::describe(slot);
-        slot.tid.store(sys::tid(), Relaxed);
         slot.started_ns.store(sys::now_ns(Clock::Monotonic), Relaxed);
         slot.flags.fetch_or(self.timers.start(session), Relaxed);
         self.accounts.open(session, slot);

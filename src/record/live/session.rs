@@ -124,10 +124,10 @@ impl Session {
             if unread == 0 {
                 continue;
             }
-            if unread > size {
+            let (old, offset) = (bytes.len(), start as usize % size);
+            if unread > size || !self.begins_record(index, protocol::ring_offset(level) + offset) {
                 self.note_damage();
             } else {
-                let (old, offset) = (bytes.len(), start as usize % size);
                 bytes.resize(old + unread, 0);
                 let (before_end, wrapped) = bytes[old..].split_at_mut(unread.min(size - offset));
                 self.read(index, protocol::ring_offset(level) + offset, before_end);
@@ -136,6 +136,13 @@ impl Session {
             read.store(end, Release);
         }
         bytes
+    }
+
+    /// Spares us reading megabytes of a ring that was never begun, and so holds zeros.
+    fn begins_record(&self, index: usize, offset: usize) -> bool {
+        let mut kind = [0; 8];
+        self.read(index, offset, &mut kind);
+        kind != [0; 8]
     }
 
     /// The kind and the body of each record in what `take_records` gave.

@@ -23,7 +23,7 @@ use super::objects::Objects;
 use super::rate::Timing;
 use super::session::Session;
 use crate::profile::Clock;
-use crate::record::protocol::state;
+use crate::record::protocol::{Owner, state};
 
 /// Past this many threads, short ones of one process, name and kind share a row.
 const THREADS_KEPT_APART: usize = 4096;
@@ -137,7 +137,10 @@ impl<'a> Collector<'a> {
             {
                 continue;
             }
-            let (number, pid) = (slot.process.load(Relaxed), slot.pid.load(Relaxed));
+            let Some(owner @ Owner { pid, process: number, .. }) = slot.owner() else {
+                self.session.note_damage();
+                continue;
+            };
             let process = self.processes.entry(number).or_insert_with(|| {
                 self.collected.processes.push(ProcessLedger {
                     pid,
@@ -148,13 +151,13 @@ impl<'a> Collector<'a> {
                     (self.collected.processes.len() - 1, RunAddr(slot.program_entry.load(Relaxed)));
                 LiveProcess { pid, index, entry, space: AddressSpace::new(pid), memory: None, is_gone: false }
             });
-            self.threads.insert(index, LiveThread::new(slot, number, process, self.started_ns));
+            self.threads.insert(index, LiveThread::new(slot, owner, process, self.started_ns));
         }
     }
 
     fn poll_blocked(&mut self) {
         for (&index, thread) in &mut self.threads {
-            if let Some(process) = self.processes.get_mut(&thread.process) {
+            if let Some(process) = self.processes.get_mut(&thread.owner.process) {
                 self.shortfalls.hidden |=
                     thread.poll(self.session.slot(index), process, &mut self.taker).is_err();
             }
@@ -180,9 +183,9 @@ impl<'a> Collector<'a> {
             self.find_threads();
         }
         for (&index, thread) in &mut self.threads {
-            let process = &self.processes[&thread.process];
+            let process = &self.processes[&thread.owner.process];
             let is_leaving = self.session.slot(index).state.load(Acquire) == state::LEAVING;
-            thread.is_gone = process.is_gone || is_leaving && !exists(thread.tid());
+            thread.is_gone = process.is_gone || is_leaving && !exists(thread.owner.tid);
         }
     }
 
@@ -191,13 +194,13 @@ impl<'a> Collector<'a> {
     fn read_rings(&mut self) {
         let mut earlier = Vec::new();
         for (&index, thread) in &mut self.threads {
-            let Some(process) = self.processes.get_mut(&thread.process) else { continue };
+            let Some(process) = self.processes.get_mut(&thread.owner.process) else { continue };
             let records = self.session.take_records(index);
             self.taker.take_mappings(self.session, &records, process);
             earlier.push(std::mem::replace(&mut thread.unread, records));
         }
         for (thread, records) in self.threads.values_mut().zip(earlier) {
-            let Some(process) = self.processes.get_mut(&thread.process) else { continue };
+            let Some(process) = self.processes.get_mut(&thread.owner.process) else { continue };
             thread.take_samples(self.session, &records, process, &mut self.taker);
         }
     }
@@ -212,7 +215,7 @@ impl<'a> Collector<'a> {
     }
 
     fn close(&mut self, slot: usize, mut thread: LiveThread) {
-        let Some(process) = self.processes.get_mut(&thread.process) else { return };
+        let Some(process) = self.processes.get_mut(&thread.owner.process) else { return };
         // Its last records were written before it was found dead, and so were their mappings.
         let records = std::mem::take(&mut thread.unread);
         thread.take_samples(self.session, &records, process, &mut self.taker);

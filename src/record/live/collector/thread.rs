@@ -12,11 +12,10 @@ use crate::record::live::session::{Session, take};
 use crate::record::live::stack_memory::Copied;
 use crate::record::live::unwind::{Registers, follows_call};
 use crate::record::live::weights::{Spent, Window};
-use crate::record::protocol::{self, Gap, Sample, Slot, flag, kind, source};
+use crate::record::protocol::{self, Gap, Owner, Sample, Slot, flag, kind, source};
 
 pub struct LiveThread {
-    /// The runtime's number for its process.
-    pub process: u32,
+    pub owner: Owner,
     /// Records whose mappings have been taken in, but not yet their samples.
     pub unread: Vec<u8>,
     pub is_gone: bool,
@@ -45,21 +44,16 @@ fn seconds(nanoseconds: u64) -> f64 {
 }
 
 impl LiveThread {
-    pub(super) fn new(slot: &Slot, number: u32, process: &LiveProcess, session_start_ns: u64) -> Self {
+    pub(super) fn new(slot: &Slot, owner: Owner, process: &LiveProcess, session_start_ns: u64) -> Self {
         /// The part of an address that is the same wherever its file is loaded.
         const WITHIN_PAGE: u64 = 0xfff;
         let role = slot.thread_entry.load(Relaxed) & WITHIN_PAGE;
         let started_ns = slot.started_ns.load(Relaxed).clamp(session_start_ns, now_ns());
         Self {
-            process: number,
+            owner,
             unread: Vec::new(),
             is_gone: false,
-            ledger: ThreadLedger {
-                process: process.index,
-                tid: slot.tid.load(Relaxed),
-                role,
-                ..ThreadLedger::default()
-            },
+            ledger: ThreadLedger { process: process.index, tid: owner.tid, role, ..ThreadLedger::default() },
             window: (slot.flags.load(Relaxed) & flag::PERF == 0).then(Window::default),
             watcher: None,
             started_ns,
@@ -68,10 +62,6 @@ impl LiveThread {
             unplaced_queued_ns: 0,
             name_when_blocked: None,
         }
-    }
-
-    pub fn tid(&self) -> u32 {
-        self.ledger.tid
     }
 
     pub(super) fn take_samples(
@@ -115,7 +105,7 @@ impl LiveThread {
                     registers: Registers { pc, sp, fp, lr },
                     moment: Moment::Epoch(epoch),
                     is_foreign: foreign_stack != 0,
-                    tid: self.tid(),
+                    tid: self.owner.tid,
                 };
                 let stack = taker.take(capture, &mut process.space, process.is_gone)?;
                 // The thread always gets on a little between samples.
@@ -160,7 +150,7 @@ impl LiveThread {
         if slot.flags.load(Acquire) & flag::REPLACED != 0 {
             return Ok(());
         }
-        let (tid, top) = (self.tid(), slot.stack_top.load(Relaxed));
+        let (tid, top) = (self.owner.tid, slot.stack_top.load(Relaxed));
         let watcher = self.watcher.get_or_insert_with(|| Watcher::new(process.pid, tid));
         let sighting = watcher.look(&mut process.memory, top, |memory, registers| {
             let is_foreign =
@@ -212,7 +202,7 @@ impl LiveThread {
         objects: &Objects,
     ) -> ThreadLedger {
         let slot = session.slot(index);
-        if (slot.tid.load(Relaxed), slot.process.load(Relaxed)) != (self.tid(), self.process) {
+        if slot.owner() != Some(self.owner) {
             session.note_damage();
         }
         for (arc, count) in session.arcs(index).into_iter().filter(|(arc, _)| arc.paused == 0) {
