@@ -200,6 +200,7 @@ fn failures_name_the_file_and_the_remedy() {
     program.gprof("prog prog").exits(1).says("prog: it is not a gmon file");
     program.gprof("-S map prog").exits(1).says("map: it lists no functions");
     program.gprof("-R map prog").exits(1).says("map: line 1");
+    program.gprof("-R empty prog").ok().says("empty: it lists no symbols");
     program.gprof("prog >/dev/full").exits(1).says("standard output");
     assert_eq!(program.sh("(sleep 0.2; \"$ARCPROF\" gprof prog; echo $? >&2) | true").stderr, "0\n");
 }

@@ -88,10 +88,7 @@ fn report_on_gmon(
     let profiles = if profiles.is_empty() { &default_profiles } else { profiles };
 
     let objects = match &options.ordering {
-        Some(Ordering::Objects(path)) => Some(
-            ObjectMap::parse(&read_listing(path, MAX_LISTING_BYTES)?)
-                .map_err(|cause| Error::in_file(path, cause))?,
-        ),
+        Some(Ordering::Objects(path)) => Some(read_object_map(path, warnings)?),
         _ => None,
     };
     let image = Image::open(executable)?;
@@ -134,6 +131,16 @@ fn read_profile<'b>(path: &Path, image: &Image, buffer: &'b mut Vec<u8>) -> Resu
         Err(_) if input::is_absent_gmon(path) => Err(Error::new(diagnose::no_gmon(path, image).message)),
         Err(cause) => Err(Error::io(path, "open", &cause)),
     }
+}
+
+fn read_object_map(path: &Path, warnings: &mut Vec<String>) -> Result<ObjectMap> {
+    let text = read_listing(path, MAX_LISTING_BYTES)?;
+    let map = ObjectMap::parse(&text).map_err(|cause| Error::in_file(path, cause))?;
+    if map.is_empty() {
+        let message = "it lists no symbols, so the order is empty; check the `nm` command that wrote it";
+        warnings.push(Error::in_file(path, message).to_string());
+    }
+    Ok(map)
 }
 
 fn read_listing(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {

@@ -84,6 +84,10 @@ impl ObjectMap {
         Ok(Self { objects, definitions })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
     pub(in crate::report::gnu) fn objects(&self) -> impl Iterator<Item = &[u8]> {
         self.objects.iter().map(Vec::as_slice)
     }
