@@ -67,7 +67,7 @@ impl Source {
 
     /// Where the function that begins at `start` seems to end, at or after line `from`: debug information
     /// does not say. It is the line that closes all its braces, or else the next `}` or Fortran `end` that
-    /// is indented like its first line.
+    /// is indented no further than its first line.
     pub fn end_of_function(&self, start: u32, from: u32) -> Option<u32> {
         let opening = self.line(start)?;
         let braces = |brace| {
@@ -75,18 +75,23 @@ impl Source {
             lines.map(|line| line.matches(brace).count()).sum::<usize>()
         };
         let is_near = from.checked_sub(start)? <= REACH;
-        if self.line(from)?.trim_end().ends_with('}') && is_near && braces('{') == braces('}') {
+        if self.line(from)?.trim_end().ends_with(['}', ';']) && is_near && braces('{') == braces('}') {
             return Some(from);
         }
-        let indent = &opening[..opening.len() - opening.trim_start().len()];
-        let closes = |rest: &str| {
-            rest.starts_with('}')
-                || rest.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("end"))
+        let outer = indent(&opening);
+        let closes = |line: Cow<str>| {
+            let code = line.trim();
+            let is_end = code.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("end"));
+            indent(&line) <= outer && (code.starts_with('}') || code.ends_with('}') || is_end)
         };
-        (from..from + REACH).find(|&number| {
-            self.line(number).is_some_and(|line| line.strip_prefix(indent).is_some_and(closes))
-        })
+        (from..from + REACH).find(|&number| self.line(number).is_some_and(closes))
     }
+}
+
+/// In columns. Code that mixes tabs with spaces, as the C++ library does, takes a tab for eight.
+fn indent(line: &str) -> usize {
+    let blanks = line.bytes().take_while(u8::is_ascii_whitespace);
+    blanks.fold(0, |column, blank| if blank == b'\t' { column / 8 * 8 + 8 } else { column + 1 })
 }
 
 #[cfg(test)]
@@ -115,6 +120,9 @@ mod tests {
         assert_eq!(end("f() { g(); }\nh() {\n}", 1), Some(1));
         assert_eq!(end("  size()\n  { return n; }\n  h() {\n  }", 2), Some(2));
         assert_eq!(end("f() {\n  if (a) { g(); }\n  {\n  }\n}\nint x;", 2), Some(5));
+        assert_eq!(end("\tf()\n#if A\n\t{\n\t  g();\n      }\n\t}", 4), Some(5));
+        assert_eq!(end("  size()\n  { return n; }\n  h() {\n  }", 1), Some(2));
+        assert_eq!(end("  ~V() = default;\n  int n;\n};", 1), Some(1));
         assert_eq!(end("subroutine f\n  do\n  end do\n  x = 1\nEND SUBROUTINE\n!", 2), Some(5));
         assert_eq!(end("program p\nending = 1\nend", 2), Some(3));
         assert_eq!(end("f:\n nop\n nop\n nop\n ret", 2), None);
