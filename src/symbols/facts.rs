@@ -96,7 +96,7 @@ fn uses_cygwin(file: &PeFile64<'_>) -> Option<bool> {
 
 impl Image {
     /// Whether it is an object file, which has yet to be linked.
-    pub fn is_relocatable(&self) -> bool {
+    pub(super) fn is_relocatable(&self) -> bool {
         self.object().is_some_and(|object| object.kind() == ObjectKind::Relocatable)
     }
 

@@ -117,6 +117,30 @@ fn short_shared_memory_is_reported_and_does_not_harm_the_program() {
 }
 
 #[test]
+fn threads_that_get_no_slot_or_no_timer_are_reported_and_run_on() {
+    let scratch = Scratch::with(&["tests/programs/burn.h"]);
+    scratch.write(
+        "crowd.c",
+        r#"#include <pthread.h>
+        #include "burn.h"
+        pthread_barrier_t all;
+        KEEP void *meet(void *unused) { pthread_barrier_wait(&all); return unused; }
+        int main(void) {
+            pthread_t threads[8];
+            pthread_barrier_init(&all, 0, 8);
+            for (int i = 0; i < 8; i++) pthread_create(&threads[i], 0, meet, 0);
+            for (int i = 0; i < 8; i++) pthread_join(threads[i], 0);
+            return 6;
+        }"#,
+    );
+    scratch.sh("gcc -O2 -pg -pthread crowd.c -o crowd").ok();
+    // This size leaves room for four slots.
+    scratch.sh(r#"ulimit -f 4000; "$ARCPROF" record ./crowd"#).exits(6).says("threads-missed");
+    scratch.sh(r#"prlimit --sigpending=0 "$ARCPROF" record ./crowd"#).exits(6).says("threads-unsampled");
+    assert_eq!(function(&scratch.report(&[]), "meet")["calls"], 8);
+}
+
+#[test]
 fn a_limit_on_address_space_costs_nothing() {
     let scratch = with_work();
     scratch.sh(r#""$ARCPROF" record sh -c 'ulimit -v 60000; ./work 50; ./work 50'"#).ok();

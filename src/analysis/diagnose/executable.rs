@@ -45,7 +45,7 @@ pub fn before_run(image: &Image) -> Vec<Note> {
     let writes_gmon = facts.linked_with_pg && !image.holds_runtime();
     let findings = [
         (is_known && !facts.calls_hook).then(|| build::not_compiled_with_pg(&name, image.is_rust())),
-        is_half_built(image).then(|| not_linked_with_pg(&name)),
+        is_half_built(image).then(|| not_linked_with_pg(&name, image.is_rust())),
         image.is_stripped().then(|| build::stripped_program(&name)),
         (image.is_optimised() == Some(false)).then(|| build::unoptimised_build(&name)),
         (writes_gmon && facts.uses_threads).then(|| threads_under_glibc(&name)),
@@ -72,11 +72,15 @@ fn is_half_built(image: &Image) -> bool {
         && !image.holds_runtime()
 }
 
-fn not_linked_with_pg(name: &str) -> Note {
-    let message = format!(
-        "{name} was compiled with -pg but linked without it, so glibc silently writes no gmon.out. Add \
-         -pg to the link step, or use `arcprof record`, which does not need it."
-    );
+fn not_linked_with_pg(name: &str, is_rust: bool) -> Note {
+    let message = if is_rust {
+        format!("{name} counts its calls, but writes no gmon.out by itself. Use `arcprof record`.")
+    } else {
+        format!(
+            "{name} was compiled with -pg but linked without it, so glibc silently writes no gmon.out. \
+             Add -pg to the link step, or use `arcprof record`, which does not need it."
+        )
+    };
     Note::new("not-linked-with-pg", message)
 }
 
@@ -105,12 +109,16 @@ fn unseen_libraries(evidence: &str) -> Note {
     Note::new("libraries-unseen", message)
 }
 
-fn abandoned_dwarf(name: &str) -> Note {
-    let message = format!(
-        "The debug information of {name} would take time or memory out of all proportion to its size, so \
-         source lines and inlined functions are missing. It may be damaged: build the program again."
-    );
-    Note::new("module-unreadable", message)
+/// Tells of debug information that was given up while addresses were being named.
+pub fn abandoned_dwarf(image: &Image) -> Option<Note> {
+    image.debug_info().is_some_and(DebugInfo::is_abandoned).then(|| {
+        let message = format!(
+            "The debug information of {} would take time or memory out of all proportion to its size, so \
+             source lines and inlined functions are missing. It may be damaged: build it again.",
+            name(image)
+        );
+        Note::new("module-unreadable", message)
+    })
 }
 
 /// A gmon file does not say how long the program ran, so missing time shows only by its traces.
@@ -149,7 +157,7 @@ fn why_no_gmon(image: &Image) -> String {
         return format!("{name} is a Rust program, which writes no gmon.out. Run it with `arcprof record`.");
     }
     if is_half_built(image) {
-        return not_linked_with_pg(&name).message;
+        return not_linked_with_pg(&name, image.is_rust()).message;
     }
     if image.is_hosted() && !facts.linked_with_pg && !(facts.is_static && image.is_stripped()) {
         return format!(
@@ -188,7 +196,7 @@ pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
             (image.facts().uses_threads && !image.is_pe()).then(|| threads_under_glibc(&name(image))),
             library_evidence(profile, image).map(|evidence| unseen_libraries(&evidence)),
             tail_calls(profile, |module| is_this_build(&profile[module]).then_some(image)),
-            image.debug_info().is_some_and(DebugInfo::is_abandoned).then(|| abandoned_dwarf(&name(image))),
+            abandoned_dwarf(image),
         ];
         findings.into_iter().flatten().map(|note| as_linked(note, image)).collect()
     } else {

@@ -13,12 +13,12 @@ use rustc_hash::FxHashSet;
 
 use crate::profile::name::Parts;
 use crate::profile::{FunctionId, Note, Profile, State};
-pub use executable::{add_notes_from_executable, before_run, no_gmon};
+pub use executable::{abandoned_dwarf, add_notes_from_executable, before_run, no_gmon};
 pub use sampling::ENOUGH_SAMPLES;
 pub use tail_calls::tail_calls;
 
 /// The findings that mean that figures are wrong or missing, and not only rough or open to misreading.
-const FAULTS: [&str; 14] = [
+const FAULTS: [&str; 16] = [
     "other-build",
     "mixed-builds",
     "cut-off-file",
@@ -26,6 +26,8 @@ const FAULTS: [&str; 14] = [
     "zero-rate",
     "gmon-threads",
     "lost-samples",
+    "unsampled-time",
+    "cut-stacks",
     "threads-unsampled",
     "threads-missed",
     "calls-lost",

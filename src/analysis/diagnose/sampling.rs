@@ -13,9 +13,11 @@ const CUT_PERCENT: f64 = 5.0;
 const OVERHEAD_PERCENT: f64 = 30.0;
 /// About what glibc's hook takes for a call. A gmon file has no samples from inside it.
 const GLIBC_HOOK_SECONDS: f64 = 5e-9;
+/// Far more than any hook takes for a call.
+const SLOWEST_HOOK_SECONDS: f64 = 500e-9;
 
 pub fn findings(profile: &Profile, times: &Times) -> Vec<Note> {
-    let checks = [mostly_waiting, few_samples, missed_samples, cut_stacks, hook_overhead];
+    let checks = [mostly_waiting, few_samples, missed_samples, cut_stacks, overhead];
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
@@ -94,23 +96,32 @@ fn cut_stacks(_: &Profile, times: &Times) -> Option<Note> {
     })
 }
 
-fn hook_overhead(profile: &Profile, times: &Times) -> Option<Note> {
+fn overhead(profile: &Profile, times: &Times) -> Option<Note> {
     let mut calls = vec![0.0; profile.functions.len()];
     profile.calls.iter().for_each(|call| calls[call.callee.index()] += call.count as f64);
+    let all_calls: f64 = calls.iter().sum();
     let is_unseen = profile.origin == Origin::Gmon && times.overhead == 0.0 && profile.unit == "seconds";
-    let overhead = if is_unseen { calls.iter().sum::<f64>() * GLIBC_HOOK_SECONDS } else { times.overhead };
+    let overhead = if is_unseen { all_calls * GLIBC_HOOK_SECONDS } else { times.overhead };
     let share = percent(overhead, overhead + times.total);
-    let (busiest, count) = heaviest(calls.into_iter().enumerate())?;
-    let is_material = share > OVERHEAD_PERCENT && overhead > NOTICEABLE_SECONDS / 2.0;
-    (is_material && times.total > 0.0).then(|| {
+    if share <= OVERHEAD_PERCENT || overhead <= NOTICEABLE_SECONDS / 2.0 || times.total == 0.0 {
+        return None;
+    }
+    if profile.origin == Origin::Recording && overhead > all_calls * SLOWEST_HOOK_SECONDS {
         let message = format!(
-            "Counting calls took {}{share:.0}% of the run, and {} alone was called {count} times. That \
-             time is left out, but functions this small still read slower than they are. Trust the \
-             counts; for times, build without -pg and use `arcprof record`, or mark such functions \
-             __attribute__((no_instrument_function)).",
-            if is_unseen { "an estimated " } else { "" },
-            mention(profile, FunctionId::new(busiest)),
+            "The profiler's own work took {share:.0}% of the run, as happens with very large stacks, or \
+             with very many threads, processes or unloaded libraries. That time is left out, but it \
+             slows the program, which can change how its threads meet. Record with a lower --rate."
         );
-        Note::new("hook-overhead", message)
-    })
+        return Some(Note::new("runtime-overhead", message));
+    }
+    let (busiest, count) = heaviest(calls.into_iter().enumerate())?;
+    let message = format!(
+        "Counting calls took {}{share:.0}% of the run, and {} alone was called {count} times. That \
+         time is left out, but functions this small still read slower than they are. Trust the \
+         counts; for times, build without -pg and use `arcprof record`, or mark such functions \
+         __attribute__((no_instrument_function)).",
+        if is_unseen { "an estimated " } else { "" },
+        mention(profile, FunctionId::new(busiest)),
+    );
+    Some(Note::new("hook-overhead", message))
 }

@@ -1,5 +1,6 @@
 //! From raw places and weights to a profile with names.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -65,7 +66,9 @@ pub fn profile(
     let objects_by_module: FxHashMap<_, _> = resolved.collect();
     let moved_arcs =
         diagnose::tail_calls(namer.builder.profile(), |module| namer.image(*objects_by_module.get(&module)?));
-    namer.notes.extend(moved_arcs);
+    let named: BTreeSet<ObjectId> = objects_by_module.into_values().collect();
+    let without_lines = named.into_iter().find_map(|object| diagnose::abandoned_dwarf(namer.image(object)?));
+    namer.notes.extend(moved_arcs.into_iter().chain(without_lines));
     let mut profile = namer.builder.finish();
     profile[run] = Run {
         cpu_seconds: Some(cpu),
