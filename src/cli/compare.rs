@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, ValueHint};
 
-use super::destination::Destination;
+use super::destination::{self, Destination};
 use super::progress;
 use crate::analysis::compare::Comparison;
 use crate::error::{Error, Result};
@@ -32,7 +32,8 @@ pub struct Arguments {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Exit with 1 if the total or a function is significantly slower, and by more than this
+    /// Exit with 1 if the total or a function is significantly slower, and by more than this, or if
+    /// the program has begun to fail
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
 
@@ -67,7 +68,10 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let file = arguments.output.as_deref();
-    let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
+    let format = arguments.format.or(file.and_then(Format::of_file));
+    if let Some(complaint) = file.filter(|_| format.is_none()).and_then(destination::unfit_for_text) {
+        return Ok(super::bad_usage(&complaint));
+    }
     let destination = Destination::open(file, &[&arguments.base, &arguments.new])?;
     let (base, new) = (load(&arguments.base)?, load(&arguments.new)?);
     let labels = [&arguments.base, &arguments.new].map(|path| path.to_string_lossy());
@@ -76,7 +80,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Error::new(format_args!("cannot compare {} with {}: {cause}", labels[0], labels[1]))
     })?;
 
-    match format {
+    match format.unwrap_or(Format::Text) {
         Format::Text => {
             let options = text::Options { width: destination.width(), all: arguments.all };
             destination.text(&text::render(&comparison, labels, [&base, &new], &options))?
@@ -84,7 +88,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Format::Json => destination.stream(|out| json::write(out, &comparison, &new))?,
         Format::Html => destination.bytes(html::comparison(&comparison, [&base, &new], labels)?)?,
     }
-    match arguments.fail_above.and_then(|percent| text::gate_failure(&comparison, percent)) {
+    let gate = |percent| text::new_failure(&base, &new).or_else(|| text::gate_failure(&comparison, percent));
+    match arguments.fail_above.and_then(gate) {
         Some(failure) => Err(Error::in_file(&arguments.new, failure)),
         None => Ok(ExitCode::SUCCESS),
     }

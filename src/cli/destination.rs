@@ -8,6 +8,15 @@ use super::overwrite::{self, Writing};
 use crate::error::Result;
 use crate::format::atomic::Pending;
 
+/// The complaint about a file whose name promises something other than the text that it would get.
+pub fn unfit_for_text(file: &Path) -> Option<String> {
+    const OTHER_KINDS: [&str; 9] = ["csv", "dot", "gif", "jpeg", "jpg", "pdf", "png", "svg", "xml"];
+    let extension = file.extension()?.to_str()?.to_lowercase();
+    OTHER_KINDS.contains(&extension.as_str()).then(|| {
+        format!("this command writes no .{extension} files; end the name in .txt, .json or .html, or give --format")
+    })
+}
+
 pub enum Destination {
     StandardOutput,
     File(Pending),

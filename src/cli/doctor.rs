@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum, ValueHint};
 
 use super::{output, progress};
 use crate::analysis::diagnose;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::input;
 use crate::profile::{Note, Origin};
 use crate::report::{findings, json, names};
@@ -39,10 +39,6 @@ enum Format {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let image = Image::open(&arguments.executable)?;
-    if image.is_relocatable() {
-        let message = "it is an object file; link it, and name the program";
-        return Err(Error::in_file(&arguments.executable, message));
-    }
     let absent = arguments.profile.as_ref().filter(|path| input::is_absent_gmon(path));
     let (notes, omits_libraries) = match (&arguments.profile, absent) {
         (None, _) => (diagnose::before_run(&image), false),

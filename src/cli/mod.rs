@@ -88,7 +88,7 @@ pub fn run() -> ExitCode {
     let recording = classic.is_none() && words.get(1).is_some_and(|word| word == "record");
     // The recorder sees to its own signals, since its program must inherit them unchanged.
     if !recording {
-        output::outlive_file_size_limit();
+        crate::sys::host::outlive_file_size_limit();
     }
     let (bad_usage, failed) = if recording { (RECORD_FAILED, RECORD_FAILED) } else { (BAD_USAGE, 1) };
     let outcome = match classic {

@@ -50,12 +50,6 @@ pub fn written(outcome: io::Result<()>) -> Result<()> {
     }
 }
 
-/// Makes a write past `ulimit -f` an error that can be reported, and not the end of the process.
-pub fn outlive_file_size_limit() {
-    #[cfg(can_record)]
-    crate::sys::recording::Signals::watch(&[libc::SIGXFSZ]);
-}
-
 /// Writes styled text to standard error, where a failure has nowhere to be reported.
 pub fn note(text: &str) {
     let _ = anstream::stderr().lock().write_all(text.as_bytes());

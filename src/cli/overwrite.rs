@@ -16,6 +16,9 @@ pub enum Writing {
 /// Starts the output file, unless that would destroy an executable, a gmon file, or a recording for
 /// a report's sake. A script or a BSD gmon file has no magic, and is known by being among the `inputs`.
 pub fn create(path: &Path, writing: Writing, inputs: &[impl AsRef<Path>]) -> Result<Pending> {
+    if path == "-" {
+        return Err(Error::in_file(path, "a profile needs a file; name one, or /dev/stdout for a pipe"));
+    }
     let is_input = || {
         let output = host::file_identity(path);
         output.is_some() && inputs.iter().any(|input| host::file_identity(input.as_ref()) == output)

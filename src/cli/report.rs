@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::destination::Destination;
+use super::destination::{self, Destination};
 use super::filters::Filters;
 use super::sources::Finder;
 use super::views::{LayoutFlags, ViewFlags};
@@ -128,7 +128,11 @@ impl Format {
 
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let file = arguments.output.as_deref();
-    let format = arguments.format.or(file.and_then(Format::of_file)).unwrap_or(Format::Text);
+    let format = arguments.format.or(file.and_then(Format::of_file));
+    if let Some(complaint) = file.filter(|_| format.is_none()).and_then(destination::unfit_for_text) {
+        return Ok(super::bad_usage(&complaint));
+    }
+    let format = format.unwrap_or(Format::Text);
     if !format.can_show(&arguments.views.views(Vec::new())) {
         return Ok(super::bad_usage(
             "--top-down, --bottom-up, --by and --lines need --format text or json (--lines also takes csv)",

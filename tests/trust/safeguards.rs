@@ -68,6 +68,7 @@ fn a_sum_of_different_builds_is_told_of() {
     );
     assert!(!scratch.arcprof(&["merge", "-o", "same", "1", "1"]).ok().stderr.contains("warning"));
     scratch.arcprof(&["merge", "-o", "mixed", "1", "2"]).ok().says("mixed-builds");
+    scratch.arcprof(&["gprof", "mixed"]).ok().says("mixed-builds");
     assert!(
         findings(&scratch.arcprof(&["compare", "-f", "json", "same", "mixed"]).json())
             .contains(&"mixed-builds")
@@ -77,7 +78,10 @@ fn a_sum_of_different_builds_is_told_of() {
 #[test]
 fn a_comparison_tells_of_a_crash() {
     let scratch = after("$ARCPROF record -o good true; $ARCPROF record -o bad sh -c 'kill -SEGV $$' || true");
-    let compare = |base, new| scratch.arcprof(&["compare", "-f", "json", "--fail-above=5", base, new]).json();
+    let compare = |base, new| scratch.arcprof(&["compare", "-f", "json", base, new]).json();
+    scratch.arcprof(&["compare", "--fail-above=5", "good", "bad"]).exits(1).says("killed by SIGSEGV");
+    scratch.arcprof(&["compare", "--fail-above=5", "bad", "bad"]).ok();
+    scratch.arcprof(&["compare", "--fail-above=5", "bad", "good"]).ok();
     assert!(!findings(&compare("good", "good")).contains(&"failed-runs"));
     for json in [compare("good", "bad"), compare("bad", "bad")] {
         assert_eq!(findings(&json)[0], "failed-runs");
@@ -133,4 +137,15 @@ fn advice_suits_the_way_a_program_was_built() {
             assert!(!finding.contains("arcprof record") || finding.contains("link-flags"), "{finding}");
         }
     }
+}
+
+#[test]
+fn an_output_name_that_promises_something_else_is_refused() {
+    let scratch = after("$ARCPROF record -o p true");
+    scratch.arcprof(&["report", "p", "-o", "graph.PNG"]).exits(2).says("no .png files");
+    scratch.arcprof(&["compare", "p", "p", "-o", "table.csv"]).exits(2).says("no .csv files");
+    scratch.arcprof(&["merge", "-o", "-", "p"]).exits(1).says("/dev/stdout");
+    scratch.arcprof(&["record", "-o", "-", "true"]).exits(125).says("needs a file");
+    assert!(["graph.PNG", "table.csv", "-"].iter().all(|name| !scratch.path(name).exists()));
+    scratch.arcprof(&["report", "p", "-f", "text", "-o", "graph.png"]).ok();
 }

@@ -66,7 +66,7 @@ fn execute(words: &[OsString], page: &mut Page<'_>, warnings: &mut Vec<String>) 
     let mut files = SourceFiles::default();
     let outcome = if operands.iter().take(2).any(|path| Kind::of_file(path) == Some(Kind::Native)) {
         let profile = progress::load(&operands)?;
-        warnings.extend(diagnose::faults(&diagnose::stored(&profile)));
+        warnings.extend(diagnose::faults(&diagnose::findings(&profile)));
         Report::of_profile(&profile, &options, warnings).map(|report| report.print(page, None, &mut files))
     } else {
         report_on_gmon(&operands, &options, page, &mut files, warnings)

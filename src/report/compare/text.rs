@@ -1,9 +1,11 @@
 //! A comparison for a terminal. It carries ANSI styles, which the caller may strip.
 
+use std::collections::BTreeSet;
+
 use anstyle::{AnsiColor, Color, Style};
 
 use crate::analysis::compare::{Change, Comparison, FunctionChange, Presence, Side, Verdict};
-use crate::profile::Profile;
+use crate::profile::{Ending, Profile, Run};
 use crate::report::findings::{self, wrapped};
 use crate::report::{names, units};
 
@@ -215,4 +217,12 @@ pub fn gate_failure(comparison: &Comparison, percent: f64) -> Option<String> {
     }
     (!culprits.is_empty())
         .then(|| format!("significantly slower by more than {percent}%: {}", culprits.join(", ")))
+}
+
+/// Why a new build that crashes early, and so looks faster, does not pass the gate.
+pub fn new_failure(base: &Profile, new: &Profile) -> Option<String> {
+    let known: BTreeSet<_> = base.runs.iter().map(Run::how_it_ended).collect();
+    let failed = new.runs.iter().filter(|run| run.ending.is_some_and(|ending| ending != Ending::Exit(0)));
+    let ending = failed.map(Run::how_it_ended).find(|ending| !known.contains(ending))?;
+    Some(format!("a run failed as none of the base did ({ending}); mend the program and record it again"))
 }

@@ -137,7 +137,8 @@ fn missing(page: &Page, sampling: &Sampling) -> Option<String> {
     let parts = [
         (sampling.lost_samples > 0)
             .then(|| format!("{} lost", units::counted(sampling.lost_samples, "sample"))),
-        (sampling.unsampled_seconds > 0.0)
+        // Less is left by rounding.
+        (sampling.unsampled_seconds >= 1e-6)
             .then(|| format!("{} unsampled", page.time(sampling.unsampled_seconds))),
     ];
     let parts: Vec<String> = parts.into_iter().flatten().collect();

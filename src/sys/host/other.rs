@@ -20,3 +20,6 @@ pub fn is_pipe(_: FileType) -> bool {
 pub fn inherited_permissions(old: &Metadata) -> Permissions {
     old.permissions()
 }
+
+/// There is no such limit there.
+pub fn outlive_file_size_limit() {}

@@ -25,3 +25,9 @@ pub fn is_pipe(kind: FileType) -> bool {
 pub fn inherited_permissions(old: &Metadata) -> Permissions {
     Permissions::from_mode(old.mode() & 0o777)
 }
+
+/// Makes a write past `ulimit -f` an error that can be reported, and not the end of the process.
+pub fn outlive_file_size_limit() {
+    // SAFETY: ignoring a signal needs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
