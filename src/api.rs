@@ -66,9 +66,9 @@ impl Profile {
         &self.model.unit
     }
 
-    /// The number of runs, counting each rank of a parallel job.
+    /// How many times the work was done. The ranks of a parallel job make one run.
     pub fn runs(&self) -> usize {
-        self.model.runs.len()
+        self.summary.runs
     }
 
     /// All sampled time over all runs, without the profiler's own.

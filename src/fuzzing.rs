@@ -11,7 +11,7 @@ use crate::format::{gmon, native};
 use crate::profile::Profile;
 use crate::profile::merge::Merger;
 use crate::report::view::{Subject, Views};
-use crate::report::{compare, export, gnu, json, text};
+use crate::report::{compare, export, gnu, html, json, text};
 use crate::symbols::Image;
 
 /// Holds a small program, `prog`, and its `gmon.out`.
@@ -129,7 +129,7 @@ fn exercise(profile: Profile) {
         Views { trees: vec![Direction::TopDown, Direction::BottomUp], lines: true, ..Views::default() };
     text::render(&subject, &Views::default(), text::Options::new(80));
     text::render(&subject, &further, text::Options::new(80));
-    json::render(&subject, &further);
+    json::write(&mut std::io::sink(), &subject, &further).expect("every key is a string");
     let options = gnu::Options::default();
     if let Ok(report) = gnu::Report::of_profile(&profile, &options, &mut Vec::new()) {
         report.print(&mut gnu::Page::new(&mut std::io::sink()), None, &mut Sources);
@@ -137,6 +137,9 @@ fn exercise(profile: Profile) {
     export::callgrind::render(&profile, &summary);
     export::svg::render(&profile, &summary);
     // An export may refuse a profile; it may not panic.
+    let _ = export::folded::render(&profile, &summary);
+    let _ = export::speedscope::render(&profile, &summary);
+    let _ = html::report(&subject, &[], None);
     let _ = export::pprof::render(&profile, &findings);
     let _ = export::firefox::render(&profile, &summary);
 }

@@ -26,11 +26,6 @@ pub fn write(out: &mut dyn Write, subject: &Subject, views: &Views) -> io::Resul
     write_document(out, &Rows::new(subject).report(views))
 }
 
-#[cfg(fuzzing)]
-pub fn render(subject: &Subject, views: &Views) {
-    write(&mut io::sink(), subject, views).expect("every key is a string");
-}
-
 /// A document of findings alone.
 pub fn write_findings(out: &mut dyn Write, notes: &[Note]) -> io::Result<()> {
     write_document(out, &serde_json::json!({ "schema": SCHEMA, "diagnostics": findings::for_json(notes) }))
@@ -205,7 +200,7 @@ fn execution(run: &Run) -> Execution<'_> {
         started: Some(run.started).filter(|&started| started != 0),
         wall_seconds: run.wall_seconds,
         cpu_seconds: run.cpu_seconds,
-        requested_rate_hz: run.rate,
+        timer_rate_hz: Some(run.rate).filter(|&rate| rate > 0.0),
         exit_status,
         signal,
     }

@@ -52,7 +52,7 @@ pub struct Execution<'a> {
     pub started: Option<u64>,
     pub wall_seconds: Option<f64>,
     pub cpu_seconds: Option<f64>,
-    pub requested_rate_hz: f64,
+    pub timer_rate_hz: Option<f64>,
     pub exit_status: Option<i32>,
     pub signal: Option<i32>,
 }
