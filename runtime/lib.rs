@@ -12,6 +12,7 @@ mod mappings;
 mod process;
 #[allow(dead_code)] // Some of it serves the recorder alone.
 mod protocol;
+mod restart;
 mod ring;
 mod sampler;
 mod session;

@@ -43,9 +43,9 @@ static CACHE: Cache = Cache {
     ranges: [const { Known { start: AtomicU64::new(0), end: AtomicU64::new(0), id: AtomicU64::new(0) } }; _],
 };
 
-/// The mappings that one thread last scanned for, newest first. Without these it would scan at every
-/// new call while the cache's writer waits for a CPU.
-pub struct Recent([Cell<Mapping>; 4]);
+/// The mappings that one thread last scanned for, newest first. They serve when the cache cannot:
+/// during an unloading, while its writer waits for a CPU, and once it is full.
+pub struct Recent([Cell<Mapping>; 8]);
 
 impl Recent {
     pub fn forget(&self) {
@@ -91,33 +91,29 @@ pub fn note_sample() {
 /// For the last moment at which the present mappings can be seen.
 pub fn announce_if_sampled(thread: &Thread, signals: &SignalsBlocked) {
     if SAMPLED.load(Relaxed) {
-        scan(thread, 0, EPOCH.load(SeqCst), signals);
+        // This follows closely on a sample, so the next would seldom see it.
+        thread.accounts.as_overhead(true, || scan(thread, 0, EPOCH.load(SeqCst), signals));
     }
 }
 
 pub fn forget_after_fork() {
+    UNLOADING.store(0, Relaxed);
     CACHE.version.store(0, Relaxed);
     CACHE.count.store(0, Relaxed);
     SAMPLED.store(false, Relaxed);
 }
 
-/// Runs `unload`, after which other code may take the same addresses.
+/// Runs `unload`. Another thread can load code at the same addresses before it returns, so what was
+/// known of them is dropped beforehand, and what its destructors add is dropped afterwards.
 #[cfg(not(static_link))]
 pub fn unloading<T>(unload: impl FnOnce() -> T) -> T {
     UNLOADING.fetch_add(1, SeqCst);
+    begin_epoch();
     let result = unload();
     begin_epoch();
-    UNLOADING.fetch_sub(1, SeqCst);
+    // It is 0 already in a child that a destructor forked.
+    let _ = UNLOADING.fetch_update(SeqCst, SeqCst, |threads| threads.checked_sub(1));
     result
-}
-
-/// A library has run its destructors. If it is being unloaded, the loader still holds its lock, so
-/// an epoch that begins now begins before any other thread can load something in its place.
-#[cfg(not(static_link))]
-pub fn library_finalized() {
-    if UNLOADING.load(SeqCst) != 0 {
-        begin_epoch();
-    }
 }
 
 #[cfg(not(static_link))]
@@ -135,21 +131,17 @@ fn scan(thread: &Thread, wanted: u64, epoch: u64, _: &SignalsBlocked) -> u64 {
     // `self` would be empty once the main thread has ended.
     let Some(file) = File::open(c"/proc/thread-self/maps", File::READ) else { return 0 };
     SAMPLED.store(false, Relaxed);
-    // During an unloading, only code that is seen to run is sure to stay.
-    let cache_all = UNLOADING.load(SeqCst) == 0;
-    let writer = CACHE.try_write(epoch, cache_all);
+    // During an unloading, a thread can be sure only of the code that it runs itself.
+    let writer = (UNLOADING.load(SeqCst) == 0).then(|| CACHE.try_write(epoch)).flatten();
     let mut found = 0;
     // SAFETY: signals are blocked, and this function does not call itself.
     for_each_line(&file, unsafe { &mut *thread.scratch() }, |line| {
         let Some(mapping) = announce(thread, line, epoch) else { return };
-        let is_wanted = (mapping.start..mapping.end).contains(&wanted);
-        if is_wanted {
+        if (mapping.start..mapping.end).contains(&wanted) {
             found = mapping.id;
             thread.recent_mappings.add(mapping);
         }
-        if let Some(writer) = writer.as_ref().filter(|_| cache_all || is_wanted) {
-            writer.add(&mapping, is_wanted);
-        }
+        writer.as_ref().inspect(|writer| writer.add(&mapping));
     });
     found
 }
@@ -214,14 +206,13 @@ impl Cache {
             .then_some(id)
     }
 
-    fn try_write(&self, epoch: u64, from_scratch: bool) -> Option<CacheWriter<'_>> {
+    fn try_write(&self, epoch: u64) -> Option<CacheWriter<'_>> {
         if !self.version.fetch_or(1, AcqRel).is_multiple_of(2) {
             return None;
         }
         fence(Release);
-        if self.epoch.swap(epoch, Relaxed) != epoch || from_scratch {
-            self.count.store(0, Relaxed);
-        }
+        self.epoch.store(epoch, Relaxed);
+        self.count.store(0, Relaxed);
         Some(CacheWriter(self))
     }
 }
@@ -229,10 +220,8 @@ impl Cache {
 struct CacheWriter<'a>(&'a Cache);
 
 impl CacheWriter<'_> {
-    /// In a full cache, a mapping that is `needed` takes the last place.
-    fn add(&self, mapping: &Mapping, needed: bool) {
-        let count = self.0.count.load(Relaxed);
-        let index = if needed { count.min(self.0.ranges.len() - 1) } else { count };
+    fn add(&self, mapping: &Mapping) {
+        let index = self.0.count.load(Relaxed);
         if let Some(range) = self.0.ranges.get(index) {
             range.start.store(mapping.start, Relaxed);
             range.end.store(mapping.end, Relaxed);

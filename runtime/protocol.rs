@@ -277,7 +277,7 @@ word_structs! {
         source,
         /// The time that it stands for, before scaling to the thread's clock.
         weight_ns,
-        /// The part of that which went on taking the sample before.
+        /// The part of that which went on the runtime's own work, such as taking the sample before.
         cost_ns,
         /// The thread's `Slot::cpu_ns` at its latest tick.
         cpu_ns,

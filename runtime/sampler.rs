@@ -10,7 +10,7 @@ use crate::ring::Record;
 use crate::session::{self, Session};
 use crate::sys::{self, Clock, KernelAction, SignalsBlocked};
 use crate::thread::{self, Thread};
-use crate::{arch, mappings, process, stack, timer, wrap};
+use crate::{arch, mappings, process, restart, stack, timer, wrap};
 
 /// The start of a `siginfo_t`.
 #[repr(C)]
@@ -50,7 +50,7 @@ fn set_action(admitted: u64) -> KernelAction {
     unsafe { sys::set_sampling_action(&action) }
 }
 
-extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
+extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &mut arch::Context) {
     const FROM_TIMER: c_int = -2;
     const FROM_FILE: c_int = 1;
     let source = match info.code {
@@ -66,42 +66,46 @@ extern "C" fn on_signal(_: c_int, info: &SignalInfo, context: &arch::Context) {
     }
 }
 
-fn take_sample(session: &Session, thread: &Thread, source: u64, context: &arch::Context) {
+fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut arch::Context) {
     let Some(slot) = thread.claim().filter(|_| thread.timers.is_running()).map(|claim| claim.slot) else {
         return;
     };
     if !session.is_recording() {
         return thread.timers.stop();
     }
-    let weight_ns =
-        if source == source::PERF { session.period_ns } else { weigh_tick(thread, session, slot) };
+    let registers = context.registers();
+    let mut weight_ns = session.period_ns;
+    if source == source::TICK {
+        thread.accounts.publish(slot);
+        let (user, kernel) = thread.accounts.new_ticks(session);
+        weight_ns = weigh_ticks(thread, session, user, kernel);
+        if user == 0 {
+            restart::cancel_if_interrupted(context);
+        }
+    }
     if weight_ns == 0 {
         return;
     }
     if process::is_paused() {
         return send_gap(thread, source, weight_ns);
     }
-    let registers = context.registers();
+    let (cpu_ns, cost_ns) = (slot.cpu_ns.load(Relaxed), thread.accounts.cost_ns.take());
     let is_costly =
         thread.stacks.is_costly(registers.sp as usize) || mappings::is_costly(thread, registers.pc);
-    let before = is_costly.then(|| sys::now_ns(Clock::ThreadCpu));
-    let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
-    mappings::note_sample();
-    let (cpu_ns, cost_ns) = (slot.cpu_ns.load(Relaxed), thread.accounts.cost_ns.take());
-    if stack::send(thread, Sample { source, weight_ns, cost_ns, cpu_ns, epoch, ..registers }).is_none() {
+    let sent = thread.accounts.as_overhead(is_costly, || {
+        let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
+        mappings::note_sample();
+        stack::send(thread, Sample { source, weight_ns, cost_ns, cpu_ns, epoch, ..registers })
+    });
+    if sent.is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);
         send_gap(thread, source, weight_ns);
-    }
-    if let Some(before) = before {
-        thread.accounts.cost_ns.set(sys::now_ns(Clock::ThreadCpu).saturating_sub(before));
     }
 }
 
 /// The time that a signal from the tick timer stands for; 0 if it is to be skipped.
-fn weigh_tick(thread: &Thread, session: &Session, slot: &Slot) -> u64 {
+fn weigh_ticks(thread: &Thread, session: &Session, user: u64, kernel: u64) -> u64 {
     let accounts = &thread.accounts;
-    accounts.publish(slot);
-    let (user, kernel) = accounts.new_ticks(session);
     // The ticks of a long system call all arrive as one signal, at the right stack. Several ticks
     // of user time mean that the signal was blocked, and who spent them is unknown.
     if user > MAX_LATE_TICKS {
@@ -152,7 +156,7 @@ pub struct Accounts {
     kernel_ns: Cell<u64>,
     /// Time towards the next sample, at rates below the tick.
     credit_ns: Cell<u64>,
-    /// What the last sample cost, if its stack was large or its code was new.
+    /// What our own work has cost since the last sample began, as far as that was measured.
     cost_ns: Cell<u64>,
     is_sampling: AtomicBool,
 }
@@ -165,6 +169,16 @@ impl Accounts {
         let scattered = sys::now_ns(Clock::Monotonic).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 16;
         self.credit_ns.set(scattered.checked_rem(session.period_ns).unwrap_or(0));
         publish_name(slot);
+    }
+
+    /// Runs `work`. If it `is_costly`, its time is taken off the next sample.
+    pub fn as_overhead<T>(&self, is_costly: bool, work: impl FnOnce() -> T) -> T {
+        let before = is_costly.then(|| sys::now_ns(Clock::ThreadCpu));
+        let result = work();
+        if let Some(before) = before {
+            self.cost_ns.set(self.cost_ns.get() + sys::now_ns(Clock::ThreadCpu).saturating_sub(before));
+        }
+        result
     }
 
     pub fn is_sampling(&self) -> bool {

@@ -13,6 +13,7 @@ pub struct Errno(pub i32);
 impl Errno {
     pub const PERM: Self = Self(1);
     pub const SRCH: Self = Self(3);
+    pub const INTR: Self = Self(4);
     pub const NOMEM: Self = Self(12);
     pub const FAULT: Self = Self(14);
     pub const INVAL: Self = Self(22);
@@ -187,6 +188,12 @@ pub fn is_readable(address: usize) -> bool {
     unsafe { syscall!(SIGPROCMASK, -1isize, address, 0, 8) != Err(Errno::FAULT) }
 }
 
+/// The first bytes, at most 8, of the code that this thread is about to run.
+pub fn code_at<const N: usize>(pc: u64) -> Option<[u8; N]> {
+    // SAFETY: it was just probed, and code is not unmapped under a thread that runs it.
+    is_readable(pc as usize).then(|| unsafe { (pc as *const [u8; N]).read() })
+}
+
 /// A signal's place in a mask.
 pub const fn bit(signal: i32) -> u64 {
     1u64.wrapping_shl(signal.wrapping_sub(1) as u32)
@@ -203,6 +210,14 @@ pub fn change_mask(how: i32, mask: u64) -> u64 {
     // SAFETY: both masks have the stated size.
     let _ = unsafe { syscall!(SIGPROCMASK, how, &raw const mask, &raw mut before, 8) };
     before
+}
+
+/// The blocked signals that wait for this thread or its process.
+pub fn pending_signals() -> u64 {
+    let mut pending = 0u64;
+    // SAFETY: the mask has the stated size.
+    let _ = unsafe { syscall!(SIGPENDING, &raw mut pending, 8) };
+    pending
 }
 
 /// Holds back every signal while it lives, so that no handler finds a change half made.
@@ -249,6 +264,13 @@ pub struct KernelAction {
     pub flags: u64,
     pub restorer: usize,
     pub mask: u64,
+}
+
+pub fn action(signal: i32) -> KernelAction {
+    let mut action = KernelAction::default();
+    // SAFETY: it has the kernel's layout.
+    let _ = unsafe { syscall!(SIGACTION, signal, 0, &raw mut action, 8) };
+    action
 }
 
 /// Sets the action for the sampling signal, and returns the one before.

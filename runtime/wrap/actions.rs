@@ -59,10 +59,13 @@ impl Action {
         Self { handler, mask: SignalSet::of(0), flags: 0, restorer: 0 }
     }
 
-    /// Whether its signal can be sent again later. A fault cannot, nor one that resets the action.
+    /// Whether its signal can be sent again later. A fault cannot, nor one that resets the action, nor
+    /// a real-time signal, which would lose its place in the queue.
     fn can_be_put_off(&self, signal: c_int) -> bool {
         const FAULTS: [c_int; 6] = [4, 5, 7, 8, 11, 31];
-        self.handler > IGNORE && u64::from(self.flags) & sys::ONCE == 0 && !FAULTS.contains(&signal)
+        const FIRST_REAL_TIME: c_int = 32;
+        let is_repeatable = signal < FIRST_REAL_TIME && !FAULTS.contains(&signal);
+        self.handler > IGNORE && u64::from(self.flags) & sys::ONCE == 0 && is_repeatable
     }
 
     fn wants_stand_in(&self, signal: c_int) -> bool {

@@ -29,6 +29,20 @@ wrappers! {
         }
         0
     }
+
+    /// What `longjmp` means with `_FORTIFY_SOURCE`. It allows a jump to a lower address only if the
+    /// kernel says that the thread is on its alternate stack, and the kernel knows only ours.
+    fn __longjmp_chk(target: usize, value: c_int) -> () {
+        let here = (&raw const value).addr();
+        if thread::current().is_some_and(|thread| thread.stacks.alternate.get().holds(here)) {
+            siglongjmp(target, value);
+        }
+        real::__longjmp_chk(target, value)
+    }
+}
+
+unsafe extern "C" {
+    fn siglongjmp(target: usize, value: c_int) -> !;
 }
 
 /// Checks the request as the kernel would.

@@ -52,12 +52,6 @@ wrappers! {
         }
         mappings::unloading(|| real::dlclose(library))
     }
-
-    /// A library calls this among its last destructors.
-    fn __cxa_finalize(library: usize) -> () {
-        real::__cxa_finalize(library);
-        mappings::library_finalized();
-    }
 }
 
 /// gcc's AddressSanitizer otherwise aborts when it is not the first library loaded.

@@ -1,4 +1,5 @@
-//! Keeping the sampling signal deliverable in threads that block or wait for every signal.
+//! Keeping the sampling signal deliverable in threads that block or wait for every signal, and out of
+//! the way of a signal that a thread waits for.
 
 use core::ffi::c_int;
 
@@ -42,6 +43,37 @@ wrappers! {
     fn signalfd(descriptor: c_int, set: *const SignalSet, flags: c_int) -> c_int {
         without_ours(set, |set| real::signalfd(descriptor, set, flags))
     }
+
+    fn sigsuspend(set: *const SignalSet) -> c_int {
+        with_ours(set, |set| real::sigsuspend(set))
+    }
+
+    fn pselect(count: c_int, read: usize, write: usize, except: usize, timeout: usize, set: *const SignalSet) -> c_int {
+        with_ours(set, |set| real::pselect(count, read, write, except, timeout, set))
+    }
+
+    fn ppoll(files: usize, count: usize, timeout: usize, set: *const SignalSet) -> c_int {
+        with_ours(set, |set| real::ppoll(files, count, timeout, set))
+    }
+
+    /// What `ppoll` means with `_FORTIFY_SOURCE`.
+    fn __ppoll_chk(files: usize, count: usize, timeout: usize, set: *const SignalSet, room: usize) -> c_int {
+        with_ours(set, |set| real::__ppoll_chk(files, count, timeout, set, room))
+    }
+
+    fn epoll_pwait(queue: c_int, events: usize, count: c_int, timeout: c_int, set: *const SignalSet) -> c_int {
+        with_ours(set, |set| real::epoll_pwait(queue, events, count, timeout, set))
+    }
+}
+
+/// Calls `real`, which waits under the mask `set`, with the sampling signal added. That mask ends
+/// with the first handler to return, so ours would shut out the signal that ended the wait.
+///
+/// # Safety
+/// `set` must be null or valid.
+unsafe fn with_ours(set: *const SignalSet, real: impl FnOnce(*const SignalSet) -> c_int) -> c_int {
+    // SAFETY: the caller vouches for `set`.
+    unsafe { with_changed(set, |mask| mask | SIGNAL_BIT, real) }
 }
 
 /// Calls `real` with `set` less the sampling signal.
@@ -49,11 +81,22 @@ wrappers! {
 /// # Safety
 /// `set` must be null or valid.
 unsafe fn without_ours(set: *const SignalSet, real: impl FnOnce(*const SignalSet) -> c_int) -> c_int {
+    // SAFETY: the caller vouches for `set`.
+    unsafe { with_changed(set, |mask| mask & !SIGNAL_BIT, real) }
+}
+
+/// # Safety
+/// `set` must be null or valid.
+unsafe fn with_changed(
+    set: *const SignalSet,
+    change: impl FnOnce(u64) -> u64,
+    real: impl FnOnce(*const SignalSet) -> c_int,
+) -> c_int {
     if set.is_null() || session::get().is_none() {
         return real(set);
     }
     // SAFETY: the caller vouches for `set`.
-    real(&SignalSet::of(unsafe { (*set).first } & !SIGNAL_BIT))
+    real(&SignalSet::of(change(unsafe { (*set).first })))
 }
 
 /// The program reads back the mask that it set, though the sampling signal is never in it.

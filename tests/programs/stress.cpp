@@ -9,6 +9,8 @@
 extern "C" {
 KEEP void PLUGIN() {}
 void enter() { PLUGIN(); }
+// With a priority it runs last of all, just before the library's addresses are given up.
+__attribute__((destructor(200))) static void leave() { PLUGIN(); }
 }
 #else
 #include <atomic>
@@ -144,7 +146,7 @@ int main()
     assert(lines_with("/proc/self/timers", "ClockID:") <= 1 && lines_with("/proc/self/maps", "perf_event") <= 1);
     // A thread's memory goes to a later thread, so only that of the most that lived at once remains.
     assert(lines_with("/proc/self/maps", "") < 400);
-    std::printf("in_thread %d\nin_child %d\nin_left 200\nin_right 200\n", 400 * 64, 40 * 64);
+    std::printf("in_thread %d\nin_child %d\nin_left 400\nin_right 400\n", 400 * 64, 40 * 64);
     std::printf("in_handler %ld\nthrower %ld\n", signals * 64, exceptions.load());
 }
 #endif

@@ -26,6 +26,7 @@ cases! {
     arm_long_vectors
     arm_without_tables
     average_cost
+    awaited_signals
     before_main
     blocked_signals
     control_call_tree
@@ -44,10 +45,12 @@ cases! {
     exceptions_longjmp
     fentry
     fork_exec
+    fortified_longjmp
     fortran
     full_stack
     guard_within_stack
     instrument_functions
+    interrupted_calls
     kernel_time
     libc_time
     make_wrapper

@@ -24,6 +24,7 @@ pub mod number {
     pub const CLOSE: usize = 57;
     pub const PREAD: usize = 67;
     pub const FSTATAT: usize = 79;
+    pub const FUTEX: usize = 98;
     pub const NANOSLEEP: usize = 101;
     pub const TIMER_CREATE: usize = 107;
     pub const TIMER_SETTIME: usize = 110;
@@ -33,6 +34,7 @@ pub mod number {
     pub const SIGALTSTACK: usize = 132;
     pub const SIGACTION: usize = 134;
     pub const SIGPROCMASK: usize = 135;
+    pub const SIGPENDING: usize = 136;
     pub const SIGRETURN: usize = 139;
     pub const GETRLIMIT: usize = 163;
     pub const PRCTL: usize = 167;
@@ -46,6 +48,19 @@ pub mod number {
     pub const MADVISE: usize = 233;
     pub const TGSIGQUEUEINFO: usize = 240;
     pub const PERF_EVENT_OPEN: usize = 241;
+
+    /// The calls that wait, and that a handler without `SA_RESTART` ends.
+    #[rustfmt::skip]
+    pub const RESTARTABLE: [usize; 29] = [
+        63, 65, 67, 286,    // read, readv, pread, preadv2
+        64, 66, 68, 287,    // write, writev, pwrite, pwritev2
+        71, 76, 77, 278,    // sendfile, splice, tee, getrandom
+        203, 202, 242,      // connect, accept, accept4
+        206, 211, 269, 182, // sendto, sendmsg, sendmmsg, mq_timedsend
+        207, 212, 243, 183, // recvfrom, recvmsg, recvmmsg, mq_timedreceive
+        260, 95,            // wait4, waitid
+        29, 25, 32, 56,     // ioctl, fcntl, flock, openat
+    ];
 }
 
 /// # Safety

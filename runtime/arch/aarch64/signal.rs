@@ -5,10 +5,12 @@ use core::arch::naked_asm;
 
 use super::number;
 use crate::protocol::Sample;
-use crate::sys::{SIGNAL_BIT, UNBLOCK};
+use crate::sys::{self, Errno, SIGNAL_BIT, UNBLOCK};
 
 /// The size of a `siginfo_t`.
 const INFO_BYTES: usize = 128;
+/// The instruction `svc 0`.
+const SYSCALL: [u8; 4] = 0xd400_0001u32.to_le_bytes();
 
 /// A `ucontext_t`.
 #[repr(C)]
@@ -29,6 +31,17 @@ pub struct Context {
 impl Context {
     pub fn registers(&self) -> Sample {
         Sample { pc: self.pc, sp: self.sp, fp: self.general[29], lr: self.general[30], ..Sample::default() }
+    }
+
+    /// The number and the second argument of a system call that is about to be made.
+    pub fn next_call(&self) -> Option<(usize, u64)> {
+        (sys::code_at(self.pc) == Some(SYSCALL)).then_some((self.general[8] as usize, self.general[1]))
+    }
+
+    /// Skips that call, as if it had failed.
+    pub fn fail_call(&mut self, error: Errno) {
+        self.general[0] = -error.0 as u64;
+        self.pc += SYSCALL.len() as u64;
     }
 
     /// Mends the pointers in a frame that was copied by `distance` bytes.

@@ -31,10 +31,12 @@ pub mod number {
     pub const GETPID: usize = 39;
     pub const FCNTL: usize = 72;
     pub const GETRLIMIT: usize = 97;
+    pub const SIGPENDING: usize = 127;
     pub const SIGALTSTACK: usize = 131;
     pub const MUNLOCK: usize = 150;
     pub const PRCTL: usize = 157;
     pub const GETTID: usize = 186;
+    pub const FUTEX: usize = 202;
     pub const TIMER_CREATE: usize = 222;
     pub const TIMER_SETTIME: usize = 223;
     pub const TIMER_DELETE: usize = 226;
@@ -44,6 +46,19 @@ pub mod number {
     pub const FSTATAT: usize = 262;
     pub const TGSIGQUEUEINFO: usize = 297;
     pub const PERF_EVENT_OPEN: usize = 298;
+
+    /// The calls that wait, and that a handler without `SA_RESTART` ends.
+    #[rustfmt::skip]
+    pub const RESTARTABLE: [usize; 29] = [
+        0, 19, 17, 327,    // read, readv, pread, preadv2
+        1, 20, 18, 328,    // write, writev, pwrite, pwritev2
+        40, 275, 276, 318, // sendfile, splice, tee, getrandom
+        42, 43, 288,       // connect, accept, accept4
+        44, 46, 307, 242,  // sendto, sendmsg, sendmmsg, mq_timedsend
+        45, 47, 299, 243,  // recvfrom, recvmsg, recvmmsg, mq_timedreceive
+        61, 247,           // wait4, waitid
+        16, 72, 73, 257,   // ioctl, fcntl, flock, openat
+    ];
 }
 
 /// # Safety

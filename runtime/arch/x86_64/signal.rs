@@ -5,7 +5,17 @@ use core::arch::naked_asm;
 
 use super::number;
 use crate::protocol::Sample;
-use crate::sys::{SIGNAL_BIT, UNBLOCK};
+use crate::sys::{self, Errno, SIGNAL_BIT, UNBLOCK};
+
+/// Places in `Context::general`.
+const RSI: usize = 9;
+const RBP: usize = 10;
+const RAX: usize = 13;
+const RCX: usize = 14;
+const RSP: usize = 15;
+const RIP: usize = 16;
+
+const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
 /// The start of a `ucontext_t`.
 #[repr(C)]
@@ -20,7 +30,22 @@ pub struct Context {
 
 impl Context {
     pub fn registers(&self) -> Sample {
-        Sample { pc: self.general[16], sp: self.general[15], fp: self.general[10], ..Sample::default() }
+        Sample { pc: self.general[RIP], sp: self.general[RSP], fp: self.general[RBP], ..Sample::default() }
+    }
+
+    /// The number and the second argument of a system call that is about to be made again.
+    pub fn next_call(&self) -> Option<(usize, u64)> {
+        // The instruction leaves the address after itself in rcx.
+        let pc = self.general[RIP];
+        let is_rewound =
+            self.general[RCX] == pc.wrapping_add(SYSCALL.len() as u64) && sys::code_at(pc) == Some(SYSCALL);
+        is_rewound.then_some((self.general[RAX] as usize, self.general[RSI]))
+    }
+
+    /// Skips that call, as if it had failed.
+    pub fn fail_call(&mut self, error: Errno) {
+        self.general[RAX] = -error.0 as u64;
+        self.general[RIP] += SYSCALL.len() as u64;
     }
 
     /// Mends the pointers in a frame that was copied by `distance` bytes.
