@@ -141,6 +141,28 @@ fn threads_that_get_no_slot_or_no_timer_are_reported_and_run_on() {
 }
 
 #[test]
+fn calls_in_a_child_that_can_open_no_file_are_named_or_reported() {
+    let scratch = Scratch::with(&["tests/programs/burn.h"]);
+    scratch.write(
+        "closed.c",
+        r#"#include <sys/resource.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #include "burn.h"
+        KEEP void work(void) {}
+        int main(void) {
+            work();
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+            if (fork()) wait(0); else work();
+        }"#,
+    );
+    scratch.sh(r#"gcc -O2 -pg closed.c -o closed && "$ARCPROF" record ./closed"#).ok();
+    // The recorder can read the child's mappings itself only if a sample happens to prompt it in time.
+    let report = scratch.report(&[]);
+    assert_eq!(function(&report, "work")["calls"] == 1, findings(&report).contains(&"calls-unnamed"));
+}
+
+#[test]
 fn a_limit_on_address_space_costs_nothing() {
     let scratch = with_work();
     scratch.sh(r#""$ARCPROF" record sh -c 'ulimit -v 60000; ./work 50; ./work 50'"#).ok();

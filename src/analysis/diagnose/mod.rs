@@ -18,7 +18,7 @@ pub use sampling::ENOUGH_SAMPLES;
 pub use tail_calls::tail_calls;
 
 /// The findings that mean that figures are wrong or missing, and not only rough or open to misreading.
-const FAULTS: [&str; 16] = [
+const FAULTS: [&str; 17] = [
     "other-build",
     "mixed-builds",
     "cut-off-file",
@@ -31,6 +31,7 @@ const FAULTS: [&str; 16] = [
     "threads-unsampled",
     "threads-missed",
     "calls-lost",
+    "calls-unnamed",
     "programs-missed",
     "blocked-threads-hidden",
     "module-unreadable",

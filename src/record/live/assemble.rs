@@ -30,6 +30,7 @@ pub fn profile(
         builder: Builder::new(Origin::Recording, clock),
         resolvers: FxHashMap::default(),
         notes: Vec::new(),
+        has_nameless_calls: false,
     };
     let run = namer.builder.run(Run::default());
     let stacks = namer.stacks(&std::mem::take(&mut collected.tree));
@@ -69,6 +70,7 @@ pub fn profile(
     let named: BTreeSet<ObjectId> = objects_by_module.into_values().collect();
     let without_lines = named.into_iter().find_map(|object| diagnose::abandoned_dwarf(namer.image(object)?));
     namer.notes.extend(moved_arcs.into_iter().chain(without_lines));
+    namer.notes.extend(namer.has_nameless_calls.then(nameless_calls));
     let mut profile = namer.builder.finish();
     profile[run] = Run {
         cpu_seconds: Some(cpu),
@@ -79,6 +81,14 @@ pub fn profile(
         ..Run::default()
     };
     profile
+}
+
+fn nameless_calls() -> Note {
+    Note::new(
+        "calls-unnamed",
+        "A process could not open /proc/self/maps when it first made some calls, so they are counted under \
+         [unknown], and the counts of their functions are too low. Leave it a free descriptor and /proc.",
+    )
 }
 
 fn whole_nanoseconds(seconds: f64) -> f64 {
@@ -133,6 +143,7 @@ struct Namer<'a> {
     /// `None` for an object that has no code to read.
     resolvers: FxHashMap<ObjectId, Option<Resolver<'a>>>,
     notes: Vec<Note>,
+    has_nameless_calls: bool,
 }
 
 impl<'a> Namer<'a> {
@@ -225,6 +236,7 @@ impl<'a> Namer<'a> {
     fn add_calls(&mut self, thread: ThreadId, calls: FxHashMap<RawArc, u64>) {
         let mut calls: Vec<_> = calls.into_iter().collect();
         calls.sort_unstable();
+        self.has_nameless_calls |= calls.iter().any(|(arc, _)| arc.hook == Place::UNKNOWN);
         let (named, plain): (Vec<_>, Vec<_>) = calls.into_iter().partition(|(arc, _)| arc.function.is_some());
         let mut seen_by_name = FxHashSet::default();
         for (arc, count) in named {
