@@ -1,4 +1,4 @@
-//! What the targets in fuzz/ run. Each takes any bytes, and carries whatever parses on to the reports.
+//! What the targets in fuzz/ run. Each takes any bytes, and most carry what parses on to the reports.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use crate::profile::Profile;
 use crate::profile::merge::Merger;
 use crate::report::view::{Subject, Views};
 use crate::report::{compare, export, gnu, html, json, text};
-use crate::symbols::Image;
+use crate::symbols::{Image, Layout};
 
 /// Holds a small program, `prog`, and its `gmon.out`.
 static FOLDER: LazyLock<PathBuf> =
@@ -46,6 +46,24 @@ pub fn gmon(data: &[u8]) {
     for policy in POLICIES {
         let options = gnu::Options { policy, by_line: data.len() % 2 == 1, ..gnu::Options::default() };
         classic(data, &options, None, None);
+    }
+}
+
+/// The records alone, which is far faster, in every dialect. Their sum must read back whole.
+pub fn gmon_records(data: &[u8]) {
+    let total = |arcs: &[gmon::Arc]| arcs.iter().map(|arc| u128::from(arc.count)).sum::<u128>();
+    for choice in 0..8 {
+        let layout = Layout { word_size: 4 << (choice & 1), big_endian: choice & 2 != 0 };
+        let dialect = gmon::Dialect { layout, has_narrow_counts: choice & 4 != 0 };
+        let Ok(file) = gmon::parse(data, dialect, gmon::Format::Auto) else { continue };
+        let mut sum = gmon::Sum::default();
+        if [file.clone(), file].into_iter().any(|file| sum.add(file, layout).is_err()) {
+            continue;
+        }
+        if let Ok(bytes) = gmon::write(&sum, dialect, gmon::Format::Tagged) {
+            let again = gmon::parse(&bytes, dialect, gmon::Format::Tagged).expect("we wrote it");
+            assert_eq!(total(&again.arcs), total(&sum.arcs));
+        }
     }
 }
 
