@@ -87,8 +87,8 @@ fn ctrl_c_at_a_terminal_reaches_the_program_and_the_profile_is_written() {
 #[test]
 fn the_program_runs_on_unharmed_when_the_recorder_is_killed() {
     let scratch = with_work();
-    scratch.write("later.py", "import os, threading\nthread = threading.Thread(target=os.system, args=['./work 20 || echo failed >&2'])\nwhile not os.path.exists('go'): pass\nthread.start()\n");
-    let script = "python3 later.py & touch ready; wait; ./work 50 && env -i /bin/touch done";
+    scratch.write("later.py", "import os, threading\nthread = threading.Thread(target=os.system, args=['./work 20 || echo failed >&2'])\nopen('ready', 'w')\nwhile not os.path.exists('go'): pass\nthread.start()\n");
+    let script = "python3 later.py; ./work 50 && env -i /bin/touch done";
     let mut recorder = start(&scratch, script);
     recorder.kill().unwrap();
     assert_eq!(recorder.wait().unwrap().signal(), Some(9));

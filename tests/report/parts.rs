@@ -54,7 +54,7 @@ fn ranks_show_their_imbalance() {
     let saw = function(&report, "saw");
     let spread = &saw["self_over_ranks"];
     assert!(number(&spread["min_seconds"]) < 0.05 && number(&spread["max_seconds"]) > 0.1, "{spread}");
-    assert_eq!(number(&spread["mean_seconds"]), number(&saw["self_seconds"]) / 2.0);
+    assert!((number(&spread["mean_seconds"]) - number(&saw["self_seconds"]) / 2.0).abs() < 1e-12, "{saw}");
     assert!(spread["max_rank"] == 7 && report["ranks"] == 2 && report["runs"] == 1);
     line(&text(&scratch, &["0.arcprof", "7.arcprof"]), "Over 2 ranks");
 
