@@ -9,16 +9,16 @@ use std::process::Command;
 fn main() {
     println!("cargo::rerun-if-changed=runtime");
     println!("cargo::rerun-if-env-changed=AR");
-    println!("cargo::rustc-check-cfg=cfg(can_record)");
+    println!("cargo::rustc-check-cfg=cfg(analyzer_only)");
     let target = ["OS", "ENV", "ARCH", "POINTER_WIDTH", "ENDIAN"]
         .map(|part| setting(&format!("CARGO_CFG_TARGET_{part}")));
     if !matches!(
         target.each_ref().map(String::as_str),
         ["linux", "gnu", "x86_64" | "aarch64", "64", "little"]
     ) {
+        println!("cargo::rustc-cfg=analyzer_only");
         return;
     }
-    println!("cargo::rustc-cfg=can_record");
 
     let out = setting("OUT_DIR");
     let out = Path::new(&out);

@@ -17,7 +17,7 @@
 //! ```
 
 // What only the recorder uses is left over on a host that cannot record.
-#![cfg_attr(not(can_record), allow(dead_code, unused_imports))]
+#![cfg_attr(analyzer_only, allow(dead_code, unused_imports))]
 
 mod analysis;
 mod api;

@@ -1,20 +1,20 @@
 //! Running a program under the runtime and turning what it leaves into a profile.
 
 pub mod destination;
-#[cfg(can_record)]
+#[cfg(not(analyzer_only))]
 mod live;
-#[cfg(can_record)]
+#[cfg(not(analyzer_only))]
 #[allow(dead_code)] // Some of it serves the runtime alone.
 #[path = "../../runtime/protocol.rs"]
 pub mod protocol;
-#[cfg(not(can_record))]
+#[cfg(analyzer_only)]
 mod unsupported;
 
 use std::ffi::OsString;
 
-#[cfg(can_record)]
+#[cfg(not(analyzer_only))]
 pub use live::{Recorder, host_name, static_runtime};
-#[cfg(not(can_record))]
+#[cfg(analyzer_only)]
 pub use unsupported::{Recorder, host_name, static_runtime};
 
 use crate::error::Error;

@@ -5,5 +5,5 @@ pub mod demangle;
 #[cfg_attr(not(unix), path = "host/other.rs")]
 pub mod host;
 pub mod map;
-#[cfg(can_record)]
+#[cfg(not(analyzer_only))]
 pub mod recording;

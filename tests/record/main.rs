@@ -1,6 +1,6 @@
 //! `arcprof record` on real programs.
 
-#![cfg(can_record)]
+#![cfg(not(analyzer_only))]
 
 #[path = "../support/mod.rs"]
 mod support;
