@@ -59,7 +59,22 @@ pub fn cpp(symbol: &str) -> Option<String> {
         cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &Default::default()).ok()?;
         return Some(name.0);
     };
-    // The system's demangler cannot be stopped, and 300 bytes can ask it for a terabyte.
+    within_bounds(system, symbol).or_else(|| with_variadic_lambda(system, symbol))
+}
+
+/// GCC 12's libstdc++ refuses a name that holds a lambda such as `[](auto... rest)`, unless that
+/// is printed within a template. So the name is put in one: `void std::allocator<int>(decltype (NAME))`,
+/// which adds nothing for the name's back references to count.
+fn with_variadic_lambda(system: Demangler, symbol: &str) -> Option<String> {
+    let mangled = symbol.strip_prefix("_Z").filter(|mangled| mangled.contains("Ul"))?;
+    let (function, clones) = mangled.split_at(mangled.find('.').unwrap_or(mangled.len()));
+    let wrapped = within_bounds(system, &format!("_ZSaIiEvDTL_Z{function}EE{clones}"))?;
+    let (name, clones) = wrapped.strip_prefix("void std::allocator<int>(decltype (")?.rsplit_once("))")?;
+    Some([name, clones].concat())
+}
+
+/// The system's demangler cannot be stopped, and 300 bytes can ask it for a terabyte.
+fn within_bounds(system: Demangler, symbol: &str) -> Option<String> {
     let is_safe = growth(symbol) <= HARMLESS_GROWTH || system.is_quick_on(symbol);
     is_safe.then(|| system.demangle(symbol))?.filter(|name| name.len() <= names::MAX_BYTES)
 }

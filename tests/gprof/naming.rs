@@ -56,6 +56,37 @@ fn a_clone_of_a_static_function_stays_apart_from_a_global_namesake() {
     assert_eq!(samples(&report(&program), "work"), [1, 2]);
 }
 
+#[test]
+fn names_with_variadic_lambdas_are_spelt_as_binutils_spells_them() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "main.cc",
+        "template <class F> struct Box { F f; int run() { return f(1, 2, 3L, 4.0); } };\n\
+         template <class F> int call(F f) { return Box<F>{f}.run(); }\n\
+         int main() { return call([](int, auto first, auto &&...rest) { return (first + ... + rest); }); }",
+    );
+    let rename = "-O0 -c main.cc && nm main.o | awk '/ _Z4call/ { print $3, $3 \".constprop.0\" }' >names";
+    let build = format!("g++ {rename} && objcopy --redefine-syms names main.o && g++ main.o -o prog");
+    let program = Program::build(scratch, "", &build);
+    let lambdas = program.symbols.iter().filter(|(_, symbol)| symbol.contains("UliT_Dp"));
+    let samples: Vec<_> = lambdas.map(|(_, symbol)| (symbol.as_str(), 1)).collect();
+    program.save(&program.profile(&samples, &[]));
+
+    let ours = program.gprof("--gnu-exact -b -p prog").ok().stdout;
+    assert!(ours.contains(") [clone .constprop.0]\n"), "{ours}");
+    // The lambda's own return type is the one thing that may be missing.
+    let without_auto = |text: String| text.replace("  auto main::", "  main::");
+    assert_eq!(without_auto(ours), without_auto(program.reference("-b -p prog").ok().stdout));
+    let report = report(&program);
+    for row in report["functions"].as_array().unwrap() {
+        assert!(
+            row["name"].as_str().unwrap().contains("main::{lambda(int, auto:1, (auto:2&&)...)#1}"),
+            "{row}"
+        );
+    }
+    assert_eq!(report["functions"].as_array().unwrap().len(), 3);
+}
+
 /// Hand-written, so that the split does not depend on the compiler's mood.
 fn split_function(body_of_head: &str, main: &str) -> Value {
     let function = |name: &str, body: &str| {
