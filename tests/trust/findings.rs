@@ -202,7 +202,7 @@ fn threads_under_glibc() {
 
 #[test]
 fn faults_of_a_gmon_file() {
-    let scratch = after("cc -O2 -pg split.c -o prog; ./prog 50");
+    let scratch = after("cc -O2 -pg work.c -o prog; ./prog 3e8");
     let sound = scratch.read("gmon.out");
     let with = |offset: usize, bytes: &[u8]| {
         let mut file = sound.clone();

@@ -60,7 +60,7 @@ fn a_wrong_operand_gets_its_cause_and_remedy() {
 #[test]
 fn unlike_profiles_are_not_summed() {
     let scratch = after(
-        "cc -O2 -pg split.c -o prog; ./prog 50
+        "cc -O2 -pg work.c -o prog; ./prog 3e8
          $ARCPROF record -o cpu -- ./prog 10; $ARCPROF record -o wall --clock wall -- ./prog 10",
     );
     scratch.arcprof(&["report", "cpu", "wall"]).exits(1).says("wall: ").says("same --clock");

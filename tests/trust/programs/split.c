@@ -1,5 +1,6 @@
 /* A known split: `quarter` takes a quarter of the time and `rest` the remainder, in turns of uneven
- * length so that no timer can fall in step with them.
+ * length so that no timer can fall in step with them. It reads its CPU clock in every turn, so on a
+ * busy machine a short run can get no sample at all.
  * Arguments: the milliseconds in all, and the percentage to add to the work of `quarter`. */
 #include <stdlib.h>
 
