@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::analysis::diagnose;
 use crate::analysis::summary::{self, Summary};
 use crate::error::Error;
-use crate::format::input;
+use crate::load;
 use crate::profile::{self, FunctionId, Note};
 
 /// One or more runs of a program, summed and analysed.
@@ -48,7 +48,7 @@ impl Profile {
         if paths.is_empty() {
             return Err(Error::new("no profile was named; name at least one"));
         }
-        let model = input::load(&paths, |_, _| {})?;
+        let model = load::load(&paths, |_, _| {})?;
         let summary = Summary::of(&model);
         Ok(Self { ranked: summary.ranked(&model), findings: diagnose::findings(&model), summary, model })
     }

@@ -8,10 +8,11 @@ use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
 use crate::analysis::tree::Direction;
 use crate::format::{gmon, native};
+use crate::gprof;
 use crate::profile::Profile;
 use crate::profile::merge::Merger;
 use crate::report::view::{Subject, Views};
-use crate::report::{compare, export, gnu, html, json, text};
+use crate::report::{compare, export, html, json, text};
 use crate::symbols::{Image, Layout};
 
 /// Holds a small program, `prog`, and its `gmon.out`.
@@ -21,7 +22,7 @@ static PROGRAM: LazyLock<Image> =
     LazyLock::new(|| Image::open(&FOLDER.join("prog")).expect("fuzz/run builds it"));
 static GMON: LazyLock<Vec<u8>> =
     LazyLock::new(|| std::fs::read(FOLDER.join("gmon.out")).expect("fuzz/run makes it"));
-const POLICIES: [gnu::Policy; 2] = [gnu::Policy::Correct, gnu::Policy::GnuExact];
+const POLICIES: [gprof::Policy; 2] = [gprof::Policy::Correct, gprof::Policy::GnuExact];
 
 pub fn arcprof_file(data: &[u8]) {
     if let Ok(profile) = native::decode(data) {
@@ -44,7 +45,7 @@ pub fn gmon(data: &[u8]) {
         exercise(profile);
     }
     for policy in POLICIES {
-        let options = gnu::Options { policy, by_line: data.len() % 2 == 1, ..gnu::Options::default() };
+        let options = gprof::Options { policy, by_line: data.len() % 2 == 1, ..gprof::Options::default() };
         classic(data, &options, None, None);
     }
 }
@@ -69,14 +70,15 @@ pub fn gmon_records(data: &[u8]) {
 
 /// Each line is a symspec, with the next in turn of the things that one can select for.
 pub fn symspec(data: &[u8]) {
-    use gnu::Subject::*;
+    use gprof::Subject::*;
     for policy in POLICIES {
-        let mut options = gnu::Options { policy, by_line: data.len() % 2 == 1, ..gnu::Options::default() };
+        let mut options =
+            gprof::Options { policy, by_line: data.len() % 2 == 1, ..gprof::Options::default() };
         let subjects = [Flat, Graph, Time, Arcs, Counts, Source].into_iter().cycle().skip(data.len() % 6);
         for (subject, symspec) in subjects.zip(data.split(|&byte| byte == b'\n')) {
             options.choose(subject, subject != Arcs && symspec.len() % 3 > 0, symspec);
         }
-        options.asked = gnu::Reports { flat: true, graph: true, counts: true, source: true };
+        options.asked = gprof::Reports { flat: true, graph: true, counts: true, source: true };
         classic(&GMON, &options, None, None);
     }
 }
@@ -85,26 +87,31 @@ pub fn symspec(data: &[u8]) {
 pub fn symbol_list(data: &[u8]) {
     for policy in POLICIES {
         let options =
-            gnu::Options { policy, external_symbols: Some("list".into()), ..gnu::Options::default() };
-        if let Ok(symbols) = gnu::external_symbols(data) {
-            classic(&GMON, &options, Some(gnu::Table::of_list(symbols, &PROGRAM, &options)), None);
+            gprof::Options { policy, external_symbols: Some("list".into()), ..gprof::Options::default() };
+        if let Ok(symbols) = gprof::external_symbols(data) {
+            classic(&GMON, &options, Some(gprof::Table::of_list(symbols, &PROGRAM, &options)), None);
         }
     }
 }
 
 /// The file of `-R`.
 pub fn function_map(data: &[u8]) {
-    let Ok(objects) = gnu::ObjectMap::parse(data) else { return };
+    let Ok(objects) = gprof::ObjectMap::parse(data) else { return };
     for policy in POLICIES {
-        let ordering = Some(gnu::Ordering::Objects("map".into()));
-        classic(&GMON, &gnu::Options { policy, ordering, ..gnu::Options::default() }, None, Some(&objects));
+        let ordering = Some(gprof::Ordering::Objects("map".into()));
+        classic(
+            &GMON,
+            &gprof::Options { policy, ordering, ..gprof::Options::default() },
+            None,
+            Some(&objects),
+        );
     }
 }
 
 /// Gives every source file the same few lines, and writes none.
 struct Sources;
 
-impl gnu::SourceReader for Sources {
+impl gprof::SourceReader for Sources {
     fn read(&mut self, _: &[PathBuf]) -> Option<Vec<u8>> {
         Some(b"line\n".repeat(30))
     }
@@ -113,11 +120,16 @@ impl gnu::SourceReader for Sources {
 }
 
 /// Prints the classic reports to nowhere, unless a stage refuses its input.
-fn classic(gmon: &[u8], options: &gnu::Options, table: Option<gnu::Table>, objects: Option<&gnu::ObjectMap>) {
+fn classic(
+    gmon: &[u8],
+    options: &gprof::Options,
+    table: Option<gprof::Table>,
+    objects: Option<&gprof::ObjectMap>,
+) {
     let (mut nowhere, mut warnings) = (std::io::sink(), Vec::new());
-    let mut page = gnu::Page::new(&mut nowhere);
-    let mut inputs = gnu::Inputs::new(&PROGRAM, options);
-    let Ok(table) = table.map_or_else(|| gnu::Table::of_executable(&PROGRAM, options, objects), Ok) else {
+    let mut page = gprof::Page::new(&mut nowhere);
+    let mut inputs = gprof::Inputs::new(&PROGRAM, options);
+    let Ok(table) = table.map_or_else(|| gprof::Table::of_executable(&PROGRAM, options, objects), Ok) else {
         return;
     };
     if inputs.add(Path::new("gmon.out"), gmon, &mut page, &mut warnings).is_ok()
@@ -148,9 +160,9 @@ fn exercise(profile: Profile) {
     text::render(&subject, &Views::default(), text::Options::new(80));
     text::render(&subject, &further, text::Options::new(80));
     json::write(&mut std::io::sink(), &subject, &further).expect("every key is a string");
-    let options = gnu::Options::default();
-    if let Ok(report) = gnu::Report::of_profile(&profile, &options, &mut Vec::new()) {
-        report.print(&mut gnu::Page::new(&mut std::io::sink()), None, &mut Sources);
+    let options = gprof::Options::default();
+    if let Ok(report) = gprof::Report::of_profile(&profile, &options, &mut Vec::new()) {
+        report.print(&mut gprof::Page::new(&mut std::io::sink()), None, &mut Sources);
     }
     export::callgrind::render(&profile, &summary);
     export::svg::render(&profile, &summary);

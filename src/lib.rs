@@ -21,14 +21,23 @@
 
 mod analysis;
 mod api;
+mod capture;
 mod cli;
+mod code;
+#[cfg(not(analyzer_only))]
+mod convert;
 mod error;
 mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod gprof;
+mod load;
 mod profile;
-mod record;
+#[cfg(not(analyzer_only))]
+#[allow(dead_code)] // Some of it serves the runtime alone.
+#[path = "../runtime/protocol.rs"]
+mod protocol;
 mod report;
 mod symbols;
 #[allow(unsafe_code)]

@@ -3,6 +3,7 @@
 pub mod callgraph;
 pub mod compare;
 pub mod diagnose;
+pub mod filter;
 pub mod groups;
 pub mod lines;
 pub mod ranks;

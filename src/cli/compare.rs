@@ -9,7 +9,7 @@ use super::destination::{self, Destination};
 use super::progress;
 use crate::analysis::compare::Comparison;
 use crate::error::{Error, Result};
-use crate::format::input::Kind;
+use crate::load::Kind;
 use crate::profile::Profile;
 use crate::report::compare::{json, text};
 use crate::report::html;

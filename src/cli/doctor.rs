@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use super::{output, progress};
 use crate::analysis::diagnose;
 use crate::error::Result;
-use crate::format::input;
+use crate::load;
 use crate::profile::{Note, Origin};
 use crate::report::{findings, json, names};
 use crate::symbols::Image;
@@ -39,7 +39,7 @@ enum Format {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let image = Image::open(&arguments.executable)?;
-    let absent = arguments.profile.as_ref().filter(|path| input::is_absent_gmon(path));
+    let absent = arguments.profile.as_ref().filter(|path| load::is_absent_gmon(path));
     let (notes, omits_libraries) = match (&arguments.profile, absent) {
         (None, _) => (diagnose::before_run(&image), false),
         (_, Some(path)) => (vec![diagnose::no_gmon(path, &image)], false),

@@ -3,8 +3,8 @@
 use clap::Args;
 
 use super::output;
+use crate::analysis::filter::{self, Ranks, Selection};
 use crate::error::Result;
-use crate::profile::filter::{self, Ranks, Selection};
 use crate::profile::{FunctionId, Profile};
 use crate::report::names;
 

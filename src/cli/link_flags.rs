@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use clap::{Args, ValueHint};
 
 use super::output;
+use crate::capture;
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
-use crate::record;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -18,7 +18,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let runtime = record::static_runtime()?;
+    let runtime = capture::static_runtime()?;
     let folder = arguments
         .dir
         .or_else(cache_folder)

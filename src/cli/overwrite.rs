@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
-use crate::format::input::Kind;
+use crate::load::Kind;
 use crate::sys::host;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

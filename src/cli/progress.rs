@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::Result;
-use crate::format::input;
+use crate::load;
 use crate::profile::Profile;
 
 /// A job that ends sooner than this shows no bar, which would only flicker.
@@ -23,7 +23,7 @@ pub fn bar(label: &'static str, steps: u64) -> ProgressBar {
 
 /// Reads and sums a command's operands, with a bar if that takes long.
 pub fn load(operands: &[PathBuf]) -> Result<Profile> {
-    input::load(operands, reading())
+    load::load(operands, reading())
 }
 
 /// What to tell how many profiles have been read, and of how many. Dropping it clears its bar.

@@ -9,13 +9,13 @@ use clap::{Args, ValueEnum, ValueHint, value_parser};
 use super::overwrite::{self, Writing};
 use super::{output, progress};
 use crate::analysis::stats;
+use crate::capture::destination::{self, Identity};
+use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Straggler};
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
 use crate::format::native;
 use crate::profile::merge::Merger;
 use crate::profile::{Clock, Ending, Profile};
-use crate::record::destination::{self, Identity};
-use crate::record::{Failure, Interruption, Recorder, Recording, Settings, Straggler};
 use crate::report::{names, text};
 
 const NOT_RUNNABLE: u8 = 126;
@@ -105,7 +105,7 @@ fn status_of(ending: Ending) -> u8 {
 
 fn record(arguments: &Arguments) -> Result<u8, Failure> {
     let identity =
-        Identity::new(std::process::id(), crate::record::host_name(), |name| std::env::var(name).ok());
+        Identity::new(std::process::id(), crate::capture::host_name(), |name| std::env::var(name).ok());
     let clock = match arguments.clock {
         ClockName::Cpu => Clock::Cpu,
         ClockName::Wall => Clock::Wall,

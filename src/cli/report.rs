@@ -11,10 +11,10 @@ use super::sources::Finder;
 use super::views::{LayoutFlags, ViewFlags};
 use super::{output, progress};
 use crate::analysis::diagnose;
+use crate::analysis::filter;
 use crate::analysis::summary::Summary;
 use crate::error::Result;
-use crate::format::input::DEFAULT_GMON;
-use crate::profile::filter;
+use crate::load::DEFAULT_GMON;
 use crate::report::view::{Subject, Views};
 use crate::report::{export, html, json, names, source, text};
 

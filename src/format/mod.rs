@@ -2,5 +2,4 @@
 
 pub mod atomic;
 pub mod gmon;
-pub mod input;
 pub mod native;

@@ -4,7 +4,6 @@
 pub mod arbitrary;
 mod builder;
 mod ending;
-pub mod filter;
 mod id;
 pub mod merge;
 mod model;

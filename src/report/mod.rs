@@ -3,7 +3,6 @@
 pub mod compare;
 pub mod export;
 pub mod findings;
-pub mod gnu;
 pub mod html;
 pub mod json;
 pub mod names;

@@ -14,6 +14,7 @@ use super::facts::Facts;
 use super::functions::{self, Code};
 use super::table::{self, Symbol};
 use super::{debug_file, frames, soundness};
+use crate::code::{DirectCall, Processor};
 use crate::error::{Error, Result};
 use crate::profile::LinkAddr;
 use crate::sys::map::{self, Mmap};
@@ -165,6 +166,10 @@ impl Image {
         self.machine
     }
 
+    pub fn processor(&self) -> Processor {
+        Processor { architecture: self.machine, big_endian: self.layout.big_endian }
+    }
+
     pub fn is_pe(&self) -> bool {
         self.bytes().starts_with(b"MZ")
     }
@@ -201,6 +206,24 @@ impl Image {
             self.bytes().get(section.in_file.clone())?.get(skipped..)
         };
         self.code_section_at(address).and_then(tail).unwrap_or_default()
+    }
+
+    /// The last few bytes of code before `address`: enough to hold any call.
+    pub fn code_before(&self, address: u64) -> &[u8] {
+        let Some(section) = self.code_section_at(address.wrapping_sub(1)) else { return &[] };
+        let start = section.addresses.start.max(address.saturating_sub(Processor::LONGEST_CALL as u64));
+        self.code_from(start).get(..(address - start) as usize).unwrap_or_default()
+    }
+
+    /// Whether a call ends just before `address`. `None` if there is no telling: the processor is not
+    /// known, or the file has no section headers.
+    pub fn follows_call(&self, address: u64) -> Option<bool> {
+        self.processor().ends_in_call(self.code_before(address)).filter(|_| !self.code.is_empty())
+    }
+
+    /// The direct call that starts at `address`; see [`Processor::direct_call`].
+    pub fn direct_call(&self, address: u64) -> Option<DirectCall> {
+        self.processor().direct_call(self.code_from(address), address)
     }
 
     fn debug_file(&self) -> Option<&Image> {

@@ -1,6 +1,6 @@
 //! Names for the stubs through which a module calls into other modules.
 
-use object::{Architecture, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
+use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
@@ -26,7 +26,7 @@ pub(super) fn stubs(image: &Image, symbols: &[Symbol<'_>]) -> Vec<Code> {
         let code = image.code_from(start);
         for offset in (0..code.len()).step_by(4) {
             let address = start.wrapping_add(offset as u64);
-            let slot = slot_used(image, &code[offset..], address, got);
+            let slot = image.processor().stub_slot(&code[offset..], address, got);
             if let Some(name) = slot.and_then(|slot| targets.get(&slot)).filter(|_| address < end)
                 && budget.spend(name.len()).is_some()
             {
@@ -60,61 +60,4 @@ fn slot_targets<'a>(
     };
     let targets = object.dynamic_relocations().into_iter().flatten().filter_map(target);
     targets.take_while(|(_, name)| budget.spend(name.len()).is_some()).collect()
-}
-
-/// The slot through which a stub jumps, if one starts at `address`.
-fn slot_used(image: &Image, code: &[u8], address: u64, got: u64) -> Option<u64> {
-    let word = |index: usize| Some(u32::from_le_bytes(*code.get(4 * index..)?.first_chunk()?));
-    match image.machine() {
-        Architecture::X86_64 | Architecture::X86_64_X32 | Architecture::I386 if address.is_multiple_of(8) => {
-            x86_slot(code, address, (image.machine() == Architecture::I386).then_some(got))
-        }
-        Architecture::Aarch64 => aarch64_slot([word(0)?, word(1)?], address),
-        Architecture::Arm => arm_slot([word(0)?, word(1)?, word(2)?], address),
-        Architecture::Riscv32 | Architecture::Riscv64 => riscv_slot([word(0)?, word(1)?], address),
-        // larl %r1, SLOT
-        Architecture::S390x => {
-            let halfwords = i32::from_be_bytes(*code.strip_prefix(&[0xc0, 0x10])?.first_chunk()?);
-            Some(address.wrapping_add_signed(2 * i64::from(halfwords)))
-        }
-        _ => None,
-    }
-}
-
-/// `[endbr] [bnd] jmp *SLOT`. `got` is given for 32-bit code, which keeps that address in a register.
-fn x86_slot(code: &[u8], address: u64, got: Option<u64>) -> Option<u64> {
-    let jump = if code.starts_with(&[0xf3, 0x0f, 0x1e]) { code.get(4..)? } else { code };
-    let jump = jump.strip_prefix(&[0xf2]).unwrap_or(jump);
-    let [0xff, mode, operand @ ..] = *jump.first_chunk::<6>()? else { return None };
-    let operand = i32::from_le_bytes(operand);
-    let next = address.wrapping_add((code.len() - jump.len() + 6) as u64);
-    match (mode, got) {
-        (0x25, None) => Some(next.wrapping_add_signed(operand.into())),
-        (0x25, Some(_)) => Some(u64::from(operand as u32)),
-        (0xa3, Some(got)) => Some(got.wrapping_add_signed(operand.into())),
-        _ => None,
-    }
-}
-
-/// `adrp x16, PAGE; ldr x17, [x16, OFFSET]`
-fn aarch64_slot([adrp, ldr]: [u32; 2], address: u64) -> Option<u64> {
-    (adrp & 0x9f00_001f == 0x9000_0010 && ldr & 0xffc0_03ff == 0xf940_0211).then(|| {
-        let pages = ((adrp << 8) as i32 >> 13 << 2) | (adrp >> 29 & 3) as i32;
-        let page = (address & !0xfff).wrapping_add_signed(i64::from(pages) << 12);
-        page.wrapping_add(u64::from(ldr >> 10 & 0xfff) * 8)
-    })
-}
-
-/// `add ip, pc, HIGH; add ip, ip, MIDDLE; ldr pc, [ip, LOW]!`
-fn arm_slot([high, middle, low]: [u32; 3], address: u64) -> Option<u64> {
-    (high >> 8 == 0xe2_8fc6 && middle >> 8 == 0xe2_8cca && low >> 12 == 0xe_5bcf).then(|| {
-        address.wrapping_add(8 + u64::from((high & 0xff) << 20 | (middle & 0xff) << 12 | low & 0xfff))
-    })
-}
-
-/// `auipc t3, HIGH; ld t3, LOW(t3)`
-fn riscv_slot([auipc, load]: [u32; 2], address: u64) -> Option<u64> {
-    (auipc & 0xfff == 0xe17 && load & 0xf_8fff == 0xe_0e03).then(|| {
-        address.wrapping_add_signed(i64::from((auipc & !0xfff) as i32) + i64::from(load as i32 >> 20))
-    })
 }

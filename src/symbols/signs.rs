@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::facts::MAX_LIBRARIES;
 use super::image::Image;
 use super::{clones, names};
+use crate::code::x86;
 use crate::profile::LinkAddr;
 
 /// Enough to tell how a program of any size was compiled.
@@ -68,35 +69,16 @@ impl Image {
         code.get(..(addresses.end - addresses.start) as usize).unwrap_or(code)
     }
 
-    /// The symbols, without clone suffixes, of the functions to which the one at `entry` seems to
-    /// jump. On x86 every byte is tried, so a rare one is the middle of another instruction.
+    /// The symbols, without clone suffixes, of the functions to which the one at `entry` jumps.
     pub fn jumps_out_of(&self, entry: LinkAddr) -> FxHashSet<&str> {
         let Some(function) = self.function_at(entry) else { return FxHashSet::default() };
         let (code, start) = (self.code_of(function), self.functions()[function].addresses.start);
-        let symbol = |at: usize| {
-            let target = start.wrapping_add(at as u64).wrapping_add_signed(self.jump(&code[at..], at)?);
+        let symbol = |target: u64| {
             let reached = &self.functions()[self.function_at(LinkAddr(target))?];
             let name = reached.symbol.strip_suffix("@plt").unwrap_or(&reached.symbol);
             (reached.addresses.start == target).then(|| clones::split(name).base)
         };
-        (0..code.len()).filter_map(symbol).collect()
-    }
-
-    /// How far the direct jump at the start of `code`, `offset` bytes into its function, goes.
-    fn jump(&self, code: &[u8], offset: usize) -> Option<i64> {
-        let long = |bytes: &[u8]| bytes.first_chunk().map(|&bytes| i32::from_le_bytes(bytes));
-        match (self.machine(), code) {
-            (Architecture::X86_64 | Architecture::I386, _) => match code {
-                [0xe9, rest @ ..] => Some(5 + i64::from(long(rest)?)),
-                [0x0f, 0x80..=0x8f, rest @ ..] => Some(6 + i64::from(long(rest)?)),
-                [0xeb, distance, ..] => Some(2 + i64::from(distance.cast_signed())),
-                _ => None,
-            },
-            (Architecture::Aarch64, _) if offset.is_multiple_of(4) => {
-                long(code).filter(|word| word >> 26 == 0b101).map(|word| i64::from(word << 6 >> 4))
-            }
-            _ => None,
-        }
+        self.processor().jump_targets(code, start).into_iter().filter_map(symbol).collect()
     }
 
     /// Whether nearly all its functions have the habits of -O0. This is for programs without DWARF.
@@ -110,25 +92,10 @@ impl Image {
         let count = self.functions().len();
         let sample = (0..count).step_by(count / MAX_FUNCTIONS_TO_JUDGE + 1).filter(is_users);
         let (judged, naive) = sample.fold((0, 0), |(judged, naive), index| {
-            (judged + 1, naive + usize::from(is_naive_x86(self.code_of(index))))
+            (judged + 1, naive + usize::from(x86::looks_unoptimised(self.code_of(index))))
         });
         self.machine() == Architecture::X86_64 && judged > 0 && naive * 10 >= judged * 7
     }
-}
-
-/// Whether x86-64 code keeps its variables in its frame though it has registers to spare.
-fn is_naive_x86(code: &[u8]) -> bool {
-    let start = |bytes: usize| &code[..code.len().min(bytes)];
-    // nop, then leave or pop %rbp, then ret.
-    let has_idle_end = matches!(code, [.., 0x90, 0xc9 | 0x5d, 0xc3]);
-    // A push of one of %r12 to %r15.
-    let needs_registers = start(24).windows(2).any(|bytes| matches!(bytes, [0x41, 0x54..=0x57]));
-    // A store of %rdi or %xmm0 relative to %rbp.
-    let stores_argument =
-        start(32).windows(3).any(|bytes| matches!(bytes, [0x89, 0x7d | 0xbd, _] | [0x0f, 0x11, 0x45]));
-    // A store of a constant relative to %rbp, then a jump: the start of a `for` loop.
-    let loops_in_memory = code.windows(8).any(|bytes| matches!(bytes, [0xc7, 0x45, .., 0xeb | 0xe9]));
-    has_idle_end || !needs_registers && (stores_argument || loops_in_memory)
 }
 
 fn needed<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> Vec<String> {

@@ -51,8 +51,7 @@ struct MovedArc {
 fn place(profile: &Profile, site: LocationId, image: Option<&Image>) -> (FunctionId, u64) {
     let (function, address) = (profile[site].function, profile[site].address.0);
     let Some(image) = image.filter(|_| profile.origin == Origin::Gmon) else { return (function, address) };
-    let returns_to =
-        image.direct_call(image.code_from(address), address).map_or(address, |call| call.returns_to);
+    let returns_to = image.direct_call(address).map_or(address, |call| call.returns_to);
     (function, returns_to / (2 * image.layout().word_size as u64))
 }
 

@@ -7,7 +7,7 @@ use lexopt::Arg;
 
 use crate::error::{Error, Result};
 use crate::format::gmon::Format;
-use crate::report::gnu::{Demangling, Options, Ordering, Policy, Reports, Subject};
+use crate::gprof::{Demangling, Options, Ordering, Policy, Reports, Subject};
 
 pub const HELP: &str = include_str!("help.txt");
 

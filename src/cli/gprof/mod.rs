@@ -15,8 +15,8 @@ use crate::analysis::diagnose;
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
 use crate::format::gmon;
-use crate::format::input::{self, Kind};
-use crate::report::gnu::{self, Inputs, ObjectMap, Options, Ordering, Page, Report, SourceReader, Table};
+use crate::gprof::{self, Inputs, ObjectMap, Options, Ordering, Page, Report, SourceReader, Table};
+use crate::load::{self, Kind};
 use crate::symbols::{self, Image};
 
 const SUM_FILE: &str = "gmon.sum";
@@ -82,7 +82,7 @@ fn report_on_gmon(
     files: &mut SourceFiles,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    let default_profiles = [PathBuf::from(input::DEFAULT_GMON)];
+    let default_profiles = [PathBuf::from(load::DEFAULT_GMON)];
     let (executable, profiles) =
         operands.split_first().map_or((Path::new("a.out"), &[][..]), |(first, rest)| (first, rest));
     let profiles = if profiles.is_empty() { &default_profiles } else { profiles };
@@ -99,7 +99,7 @@ fn report_on_gmon(
         .transpose()?;
     let table = match &listing {
         Some((path, text)) => Table::of_list(
-            gnu::external_symbols(text).map_err(|cause| Error::in_file(path, cause))?,
+            gprof::external_symbols(text).map_err(|cause| Error::in_file(path, cause))?,
             &image,
             options,
         ),
@@ -128,7 +128,7 @@ fn read_profile<'b>(path: &Path, image: &Image, buffer: &'b mut Vec<u8>) -> Resu
     }
     match File::open(path) {
         Ok(file) => gmon::load(file, path, buffer),
-        Err(_) if input::is_absent_gmon(path) => Err(Error::new(diagnose::no_gmon(path, image).message)),
+        Err(_) if load::is_absent_gmon(path) => Err(Error::new(diagnose::no_gmon(path, image).message)),
         Err(cause) => Err(Error::io(path, "open", &cause)),
     }
 }

@@ -168,8 +168,8 @@ impl<'a> Reader<'a> {
         let window = from..from.checked_add(2 * self.dialect.layout.word_size as u64)?;
         let image = self.image;
         let calls = (from.saturating_sub(8)..window.end)
-            .step_by(image.call_alignment()?)
-            .filter_map(|at| Some((at, image.direct_call(image.code_from(at), at)?)))
+            .step_by(image.processor().call_alignment()?)
+            .filter_map(|at| Some((at, image.direct_call(at)?)))
             .filter(|(_, call)| window.contains(&call.returns_to));
         for (at, call) in calls {
             let target = LinkAddr(call.target);

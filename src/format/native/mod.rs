@@ -15,6 +15,7 @@ use prost::Message;
 
 use crate::profile::{Invalid, Profile};
 
+pub const DEFAULT_PROFILE: &str = "profile.arcprof";
 pub const MAGIC: &[u8; 8] = b"ARCPROF\0";
 const VERSION: u32 = 1;
 const HEADER_BYTES: usize = 28;

@@ -23,7 +23,7 @@ use super::view::{Subject, Views};
 use crate::analysis::diagnose;
 use crate::analysis::ranks::Balance;
 use crate::analysis::summary::Summary;
-use crate::format::input::DEFAULT_PROFILE;
+use crate::format::native::DEFAULT_PROFILE;
 use crate::profile::{Clock, Profile};
 use page::Page;
 

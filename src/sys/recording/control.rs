@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Release;
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::record::protocol::{self, Header, SLOTS_OFFSET, Slot};
+use crate::protocol::{self, Header, SLOTS_OFFSET, Slot};
 
 /// The kernel's `robust_list_head`, followed by a list of one entry.
 #[repr(C)]

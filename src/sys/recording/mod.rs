@@ -12,7 +12,7 @@ pub use control::Control;
 pub use shrunk_files::read_shrunk_files_as_zeros;
 pub use signals::{Received, Signals};
 
-use crate::record::protocol;
+use crate::protocol;
 
 /// Opens the kind of perf event that the runtime will want, on the calling thread. It sends nothing.
 pub fn open_perf_timer(period_ns: u64) -> io::Result<OwnedFd> {

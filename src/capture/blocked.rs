@@ -1,0 +1,120 @@
+//! Looking at threads that wait, from outside, so that no wait is ever disturbed.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
+
+use super::procfs::Task;
+use super::remote::Remote;
+use crate::convert::SeenStack;
+use crate::convert::unwind::Registers;
+
+/// The kernel's account of a thread's scheduling.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Schedule {
+    running_ns: u64,
+    queued_ns: u64,
+    turns: u64,
+}
+
+/// What one look at a thread showed.
+pub struct Sighting {
+    /// Time spent ready but without a CPU, since the last look.
+    pub queued_ns: u64,
+    pub blocked_at: Option<SeenStack>,
+}
+
+pub enum Unseen {
+    Gone,
+    /// The system does not let us see this thread.
+    Hidden,
+}
+
+/// The files of one thread in `/proc`.
+pub struct Watcher {
+    pub task: Task,
+    schedule_file: Option<File>,
+    call_file: Option<File>,
+    schedule: Option<Schedule>,
+    blocked_at: Option<SeenStack>,
+}
+
+impl From<io::Error> for Unseen {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == ErrorKind::PermissionDenied { Self::Hidden } else { Self::Gone }
+    }
+}
+
+fn read_line(file: &File) -> io::Result<String> {
+    let mut buffer = [0; 256];
+    let length = file.read_at(&mut buffer, 0)?;
+    Ok(String::from_utf8_lossy(&buffer[..length]).into_owned())
+}
+
+fn opened<'a>(file: &'a mut Option<File>, task: &Task, name: &str) -> io::Result<&'a File> {
+    match file {
+        Some(file) => Ok(file),
+        None => Ok(file.insert(File::open(task.file(name))?)),
+    }
+}
+
+impl Watcher {
+    pub fn new(pid: u32, tid: u32) -> Self {
+        let task = Task::thread(pid, tid);
+        // A kernel can be built without it. Every look is then a full one.
+        let schedule_file = File::open(task.file("schedstat")).ok();
+        Self { task, schedule_file, call_file: None, schedule: None, blocked_at: None }
+    }
+
+    fn read_schedule(&self) -> io::Result<Option<Schedule>> {
+        let Some(file) = &self.schedule_file else { return Ok(None) };
+        let line = read_line(file)?;
+        let mut numbers = line.split_whitespace().map(|number| number.parse().unwrap_or(0));
+        let mut next = || numbers.next().unwrap_or(0);
+        Ok(Some(Schedule { running_ns: next(), queued_ns: next(), turns: next() })
+            .filter(|schedule| schedule.turns > 0))
+    }
+
+    /// `memory` is the process's `mem`, opened here if need be. `unwind` is called if the thread is
+    /// blocked and has moved since the last look.
+    pub fn look(
+        &mut self,
+        memory: &mut Option<File>,
+        stack_top: u64,
+        unwind: impl FnOnce(&mut Remote, Registers) -> Option<SeenStack>,
+    ) -> Result<Sighting, Unseen> {
+        let now = self.read_schedule()?;
+        let before = std::mem::replace(&mut self.schedule, now);
+        let queued_ns =
+            now.zip(before).map_or(0, |(now, before)| now.queued_ns.saturating_sub(before.queued_ns));
+        if now.is_some() && now == before && self.blocked_at.is_some() {
+            return Ok(Sighting { queued_ns, blocked_at: self.blocked_at });
+        }
+        self.blocked_at = None;
+        let call_file = opened(&mut self.call_file, &self.task, "syscall")?;
+        let call = read_line(call_file)?;
+        if let Some(registers) = blocked_registers(&call) {
+            if registers.sp == 0 {
+                return Err(Unseen::Gone);
+            }
+            let mut stack = Remote::new(opened(memory, &self.task, "mem")?);
+            stack.read_ahead(registers.sp, stack_top);
+            // A thread that moved during the copy has torn it.
+            if read_line(call_file)? == call {
+                let copied = stack.blocks_read();
+                let seen = unwind(&mut stack, registers);
+                if stack.blocks_read() == copied || read_line(call_file)? == call {
+                    self.blocked_at = seen;
+                }
+            }
+        }
+        Ok(Sighting { queued_ns, blocked_at: self.blocked_at })
+    }
+}
+
+/// The line is `running`, or ends in the stack pointer and the program counter.
+fn blocked_registers(line: &str) -> Option<Registers> {
+    let mut numbers =
+        line.split_whitespace().rev().map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+    Some(Registers { pc: numbers.next()??, sp: numbers.next()??, fp: None, lr: None })
+}

@@ -1,0 +1,232 @@
+//! Starting the program, following it and its descendants to their end, and passing signals on.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
+
+use super::idle::IdleTime;
+use super::procfs::Task;
+use crate::capture::{Failure, Interruption, Straggler};
+use crate::error::{Error, Result};
+use crate::profile::Ending;
+use crate::sys::recording::{Received, Signals, children_cpu_time};
+
+const STOP_SIGNALS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+/// Batch systems use these to ask a job to save its state.
+const RELAYED_SIGNALS: [i32; 3] = [SIGUSR1, SIGUSR2, SIGALRM];
+
+/// A signal sent to a whole process group has reached the program too, and nothing tells us so. A
+/// program that handles it gets this long to end before it is sent what may be a second one.
+const RELAY_DELAY: Duration = Duration::from_millis(500);
+/// How long after a request to stop the program may go on being recorded.
+const GRACE: Duration = Duration::from_secs(2);
+/// Descendants that end this soon after the program are not worth a mention.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Launcher {
+    signals: Signals,
+}
+
+impl Launcher {
+    pub fn new() -> Self {
+        // Orphans then become our children, so that we can wait for daemons.
+        let _ = set_child_subreaper(Some(getpid()));
+        // With SIGXFSZ blocked, a write past `ulimit -f` is an error that we can report. The others
+        // would kill us when the program sends them to its process group.
+        let ignored = [SIGCHLD, SIGXFSZ, libc::SIGPROF, libc::SIGVTALRM, libc::SIGIO, libc::SIGPWR];
+        let real_time: Vec<_> = (libc::SIGRTMIN()..=libc::SIGRTMAX()).collect();
+        Self {
+            signals: Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &ignored, &real_time].concat()),
+        }
+    }
+
+    pub fn start(&self, mut command: Command) -> Result<Family, Failure> {
+        let (strangers, cpu_before, started) =
+            (Task::this_thread().children(), children_cpu_time(), Instant::now());
+        self.signals.restore_in(&mut command);
+        let child = command.spawn().map_err(|cause| {
+            let path = Path::new(command.get_program());
+            match cause.kind() {
+                ErrorKind::NotFound => Failure::NotFound(Error::in_file(
+                    path,
+                    "its interpreter or loader is missing; check its first line, or run `ldd` on it",
+                )),
+                _ => Failure::NotRunnable(Error::io(path, "run", &cause)),
+            }
+        })?;
+        Ok(Family { program: Pid::from_child(&child), strangers, cpu_before, started, ended: None })
+    }
+
+    pub fn run_aside(&self, script: &str) -> Result<()> {
+        let mut command = Command::new("sh");
+        self.signals.restore_in(command.args(["-c", script]).stdin(Stdio::null()).stdout(std::io::stderr()));
+        match command.status().map_err(|cause| Error::io("sh".as_ref(), "run", &cause))? {
+            status if status.success() => Ok(()),
+            status => Err(Error::new(format_args!(
+                "the --prepare command failed ({status}); mend it, or end it with `|| true`"
+            ))),
+        }
+    }
+}
+
+/// The program and its descendants.
+pub struct Family {
+    program: Pid,
+    /// Children that we had before, such as the reader of a shell's `2> >(tee log)`.
+    strangers: Vec<u32>,
+    cpu_before: Duration,
+    started: Instant,
+    ended: Option<(Ending, Instant)>,
+}
+
+pub struct Outcome {
+    pub ending: Option<Ending>,
+    pub interruption: Option<Interruption>,
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub idle: Duration,
+}
+
+/// A request to stop, being carried out.
+struct Stop {
+    interruption: Interruption,
+    deadline: Instant,
+    relay_at: Option<Instant>,
+}
+
+impl Family {
+    pub fn program_pid(&self) -> u32 {
+        self.program.as_raw_pid().cast_unsigned()
+    }
+
+    /// Calls `work` again and again, as soon as it asks to be, until the recording is over.
+    pub fn follow(
+        &mut self,
+        launcher: &Launcher,
+        mut work: impl FnMut() -> Duration,
+        mut on_wait: impl FnMut(&[Straggler]),
+    ) -> Outcome {
+        let (mut stop, mut announced, mut next_work) = (None::<Stop>, false, Instant::now());
+        let mut idle = IdleTime::since(self.started);
+        while self.reap() {
+            let now = Instant::now();
+            idle.look(now, || self.children());
+            let program_is_long_gone = self.ended.is_some_and(|(_, at)| now > at + PATIENCE);
+            if let Some(stop) = &mut stop {
+                if now > stop.deadline || program_is_long_gone {
+                    break;
+                }
+                if stop.relay_at.take_if(|at| now >= *at).is_some() {
+                    self.relay(stop.interruption.signal);
+                }
+            } else if program_is_long_gone && !std::mem::replace(&mut announced, true) {
+                on_wait(&self.stragglers());
+            }
+            if now >= next_work {
+                next_work = now + work();
+            }
+            let received = launcher.signals.wait(next_work.saturating_duration_since(Instant::now()));
+            if let Some(interruption) = received.and_then(|received| self.interpret(received)) {
+                stop.get_or_insert_with(|| self.begin_stop(interruption));
+            }
+        }
+        Outcome {
+            ending: self.ended.map(|(ending, _)| ending),
+            interruption: stop.map(|stop| stop.interruption).or_else(|| self.pending_interruption(launcher)),
+            wall: self.started.elapsed(),
+            cpu: children_cpu_time().saturating_sub(self.cpu_before),
+            idle: idle.total(),
+        }
+    }
+
+    pub fn wait_for_program(&mut self, launcher: &Launcher) -> Option<Ending> {
+        while self.reap() && self.ended.is_none() {
+            let received = launcher.signals.wait(Duration::from_secs(1));
+            // The terminal's keys are the program's business now.
+            if let Some(stop) =
+                received.and_then(|received| self.interpret(received)).filter(|stop| !stop.from_terminal)
+            {
+                self.relay(stop.signal);
+                return None;
+            }
+        }
+        self.ended.map(|(ending, _)| ending)
+    }
+
+    /// Collects the children that have ended. Returns whether any of the family remain.
+    fn reap(&mut self) -> bool {
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == self.program => {
+                    let ending = status
+                        .exit_status()
+                        .map(Ending::Exit)
+                        .or(status.terminating_signal().map(Ending::Signal));
+                    self.ended = ending.map(|ending| (ending, Instant::now()));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => {
+                    return self.ended.is_none() || self.strangers.is_empty() || !self.children().is_empty();
+                }
+                Err(_) => return false,
+            }
+        }
+    }
+
+    /// Those of the family that are our own children.
+    fn children(&self) -> Vec<u32> {
+        Task::this_thread().children().into_iter().filter(|pid| !self.strangers.contains(pid)).collect()
+    }
+
+    fn stragglers(&self) -> Vec<Straggler> {
+        let straggler = |pid| Straggler { pid, name: Task::process(pid).name().unwrap_or_default() };
+        self.children().into_iter().map(straggler).collect()
+    }
+
+    /// Relays a signal that is meant for the program, and returns one that asks us to stop.
+    fn interpret(&self, received: Received) -> Option<Interruption> {
+        let Received { number, sender, was_ignored } = received;
+        // It was for their own process group, so the program has it already, and means no harm to us.
+        if sender.is_some_and(is_descendant) {
+            return None;
+        }
+        if RELAYED_SIGNALS.contains(&number) {
+            self.relay(number);
+        }
+        // `nohup` and a shell's background jobs have these ignored.
+        let is_unwanted = was_ignored && (sender.is_none() || number == SIGHUP);
+        (STOP_SIGNALS.contains(&number) && !is_unwanted)
+            .then_some(Interruption { signal: number, from_terminal: sender.is_none() })
+    }
+
+    /// A signal that ended the program can reach us just after we see it end.
+    fn pending_interruption(&self, launcher: &Launcher) -> Option<Interruption> {
+        std::iter::from_fn(|| launcher.signals.wait(Duration::ZERO))
+            .find_map(|received| self.interpret(received))
+    }
+
+    fn begin_stop(&self, interruption: Interruption) -> Stop {
+        let now = Instant::now();
+        let is_handled = Task::process(self.program_pid()).has_handler(interruption.signal);
+        let delay = if is_handled { RELAY_DELAY } else { Duration::ZERO };
+        // A terminal's hang-up goes to the session's leader alone, which may be us.
+        let has_reached_program = interruption.from_terminal && interruption.signal != SIGHUP;
+        Stop { interruption, deadline: now + GRACE, relay_at: (!has_reached_program).then_some(now + delay) }
+    }
+
+    fn relay(&self, signal: i32) {
+        if let Some(signal) = Signal::from_named_raw(signal).filter(|_| self.ended.is_none()) {
+            let _ = kill_process(self.program, signal);
+        }
+    }
+}
+
+fn is_descendant(pid: u32) -> bool {
+    let parent = |pid: &u32| Task::process(*pid).parent();
+    std::iter::successors(parent(&pid), parent).any(|ancestor| ancestor == std::process::id())
+}

@@ -1,0 +1,78 @@
+//! One process while it lives: its mappings, and the unwinding of its stacks.
+
+use std::fs::File;
+
+use rustc_hash::FxHashMap;
+
+use super::session::{Session, take};
+use crate::capture::files::Files;
+use crate::capture::maps::MapsReader;
+use crate::convert::event::{Mapping, Moment, ProcessKey, RunAddr, Snapshot};
+use crate::convert::objects::{FileVersion, ObjectId};
+use crate::convert::unwind::StackMemory;
+use crate::convert::{Converter, SeenStack};
+use crate::protocol::{self, kind};
+
+/// Where events go.
+pub struct Sink<'a, 'b> {
+    pub converter: &'a mut Converter<'b>,
+    pub files: &'a mut Files,
+}
+
+pub struct LiveProcess {
+    pub key: ProcessKey,
+    pub pid: u32,
+    /// Its `mem` in `/proc`, once a blocked thread has needed it.
+    pub memory: Option<File>,
+    pub is_gone: bool,
+    maps: MapsReader,
+    /// By the runtime's id of a mapping. A deleted file may be out of reach the next time.
+    objects: FxHashMap<u64, ObjectId>,
+}
+
+impl LiveProcess {
+    pub fn new(key: ProcessKey, pid: u32) -> Self {
+        Self {
+            key,
+            pid,
+            memory: None,
+            is_gone: false,
+            maps: MapsReader::new(pid),
+            objects: FxHashMap::default(),
+        }
+    }
+
+    pub fn take_mappings(&mut self, session: &Session, records: &[u8], sink: &mut Sink) {
+        for (_, mut body) in session.records(records).filter(|&(found, _)| found == kind::MAPPING) {
+            let Some(protocol::Mapping { id, epoch, start, end, offset, inode, modified_ns }) =
+                take(&mut body)
+            else {
+                continue;
+            };
+            let path = body.split(|&byte| byte == 0).next().unwrap_or_default();
+            let object = *self.objects.entry(id).or_insert_with(|| {
+                sink.files.open(sink.converter.objects(), path, FileVersion { inode, modified_ns }, self.pid)
+            });
+            let (addresses, moment) = (RunAddr(start)..RunAddr(end), Moment::Epoch(epoch));
+            sink.converter.map(self.key, &Mapping { addresses, offset, object, moment, id: Some(id) });
+        }
+    }
+
+    /// Code may have been unloaded.
+    pub fn forget_present(&mut self, converter: &mut Converter) {
+        converter.forget_present(self.key);
+        self.maps = MapsReader::new(self.pid);
+    }
+
+    /// The stack of thread `tid`.
+    pub fn unwind(
+        &mut self,
+        tid: u32,
+        snapshot: Snapshot<impl StackMemory>,
+        sink: &mut Sink,
+    ) -> Option<SeenStack> {
+        sink.converter.unwind(self.key, snapshot, |objects| {
+            if self.is_gone { Vec::new() } else { self.maps.look(tid, sink.files, objects) }
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! What a capture tells the converter, in terms that suit every source of samples.
+
+use std::ops::Range;
+
+use super::ledger::SeenStack;
+use super::objects::ObjectId;
+use super::unwind::Registers;
+
+/// An address in the running process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RunAddr(pub u64);
+
+/// The capture's own number for a program image, which `fork` and `exec` each begin. It may be used
+/// again once that process has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProcessKey(pub u64);
+
+/// The capture's own number for a thread. It may be used again once that thread has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadKey(pub u64);
+
+pub struct ProcessStart {
+    pub pid: u32,
+    /// Its first thread's name.
+    pub name: String,
+    /// Any address in its executable's code.
+    pub entry: RunAddr,
+}
+
+/// Which of a process's layouts of code a mapping or a stack belongs to.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    /// The one after this many unloadings. Within an epoch, an address keeps its meaning.
+    Epoch(u64),
+    /// The one that the process has as the event is converted.
+    Now,
+}
+
+/// A range of code in a process.
+pub struct Mapping {
+    pub addresses: Range<RunAddr>,
+    /// Where in the object's file the range starts.
+    pub offset: u64,
+    pub object: ObjectId,
+    pub moment: Moment,
+    /// The number by which arcs refer to it: the same for the same file at the same place.
+    pub id: Option<u64>,
+}
+
+pub struct ThreadStart {
+    pub process: ProcessKey,
+    pub tid: u32,
+    /// Equal for threads of one program that started in the same function.
+    pub role: u64,
+    /// Whether ticks stand for all of its CPU time. Beside a perf event, they stand for the kernel's part.
+    pub ticks_cover_clock: bool,
+}
+
+/// A thread's registers and stack at one instant.
+pub struct Snapshot<'a, M> {
+    pub registers: Registers,
+    pub memory: &'a mut M,
+    pub moment: Moment,
+    /// Whether it is not the thread's own stack, and so has no root that unwind tables know.
+    pub is_foreign: bool,
+}
+
+/// How time was observed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Source {
+    Tick,
+    Perf,
+    /// Polling found the thread blocked.
+    Blocked,
+    /// The kernel measured it waiting for a CPU.
+    Queued,
+}
+
+/// What a sample's time was spent on.
+#[derive(Clone, Copy)]
+pub enum Spent {
+    In {
+        /// What the converter made of a [`Snapshot`].
+        stack: SeenStack,
+        /// The share that the sampler itself took.
+        copying: f64,
+    },
+    Paused,
+    Unknown,
+}
+
+/// One observation of a thread.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub source: Source,
+    pub spent: Spent,
+    /// The time that it stands for, before scaling to the thread's clocks.
+    pub seconds: f64,
+    /// The thread's CPU clock then, in seconds, if the source reads it.
+    pub cpu_clock: Option<f64>,
+}
+
+/// An address, with the [`Mapping::id`] that held it at the time, if that is known.
+#[derive(Clone, Copy)]
+pub struct MappedAddr {
+    pub address: RunAddr,
+    pub mapping: Option<u64>,
+}
+
+/// Calls by one thread from one place to one function.
+pub struct Arc {
+    /// The callee's return address.
+    pub site: MappedAddr,
+    /// The hook's return address, in the callee or in the function that inlined it.
+    pub hook: MappedAddr,
+    /// The callee, if `-finstrument-functions` named it.
+    pub function: Option<MappedAddr>,
+    pub count: u64,
+}
+
+/// A thread's CPU time, in seconds.
+#[derive(Clone, Copy)]
+pub enum CpuTime {
+    /// Read as the thread ended.
+    Final(f64),
+    /// Read at its last sample, since it was cut off.
+    AtLastSample(f64),
+}
+
+pub struct ThreadEnd {
+    pub name: String,
+    pub cpu: CpuTime,
+    /// In seconds.
+    pub lifetime: f64,
+}
+
+/// What the capture knows of the run as a whole.
+pub struct RunEnd {
+    /// The executable that the user named.
+    pub program: Option<ObjectId>,
+    /// The kernel's total for all processes.
+    pub cpu_seconds: f64,
+    /// The time between samples that was asked for.
+    pub period_ns: u64,
+    pub tick_ns: u64,
+    pub lost_samples: u64,
+    /// What the capture missed.
+    pub notes: Vec<crate::profile::Note>,
+}

@@ -1,0 +1,190 @@
+//! What has been observed of a run, in raw places and unscaled weights.
+
+use rustc_hash::FxHashMap;
+
+use super::address_space::Place;
+use super::event::{Source, Spent};
+use super::objects::ObjectId;
+
+/// One run.
+#[derive(Default)]
+pub struct Ledger {
+    pub tree: StackTree,
+    pub processes: Vec<ProcessLedger>,
+    /// Those that have ended.
+    pub threads: Vec<ThreadLedger>,
+    /// The rows that short threads share, by process, role and name.
+    folded: FxHashMap<(usize, u64, String), usize>,
+}
+
+impl Ledger {
+    /// Takes in a thread that has ended.
+    pub fn keep(&mut self, thread: ThreadLedger) {
+        /// Past this many threads, short ones of one process, role and name share a row.
+        const THREADS_KEPT_APART: usize = 4096;
+        /// A thread that ran for this many seconds keeps its row.
+        const LONG: f64 = 1.0;
+        if self.threads.len() >= THREADS_KEPT_APART && thread.cpu < LONG {
+            let row = *self
+                .folded
+                .entry((thread.process, thread.role, thread.name.clone()))
+                .or_insert(self.threads.len());
+            if let Some(shared) = self.threads.get_mut(row) {
+                return shared.absorb(thread);
+            }
+        }
+        self.threads.push(thread);
+    }
+}
+
+pub struct ProcessLedger {
+    pub pid: u32,
+    /// Its first thread's name.
+    pub name: String,
+    pub executable: Option<ObjectId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(pub u32);
+
+/// The distinct stacks, as a prefix tree.
+#[derive(Default)]
+pub struct StackTree {
+    /// Parent and index in `places`. A parent comes before its children.
+    pub nodes: Vec<(Option<Node>, u32)>,
+    pub places: Vec<Place>,
+    place_numbers: FxHashMap<Place, u32>,
+    children: FxHashMap<(Option<Node>, u32), Node>,
+}
+
+impl StackTree {
+    /// The node for a stack, given innermost first.
+    pub fn insert(&mut self, places: &[Place]) -> Option<Node> {
+        places.iter().rev().fold(None, |parent, &place| {
+            let number = *self.place_numbers.entry(place).or_insert_with(|| {
+                self.places.push(place);
+                self.places.len() as u32 - 1
+            });
+            Some(*self.children.entry((parent, number)).or_insert_with(|| {
+                self.nodes.push((parent, number));
+                Node(self.nodes.len() as u32 - 1)
+            }))
+        })
+    }
+
+    /// Frees what only `insert` needs.
+    pub fn seal(&mut self) {
+        self.place_numbers = FxHashMap::default();
+        self.children = FxHashMap::default();
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SeenStack {
+    pub node: Node,
+    pub cut: bool,
+    /// Whether the time went on copying this stack.
+    pub is_overhead: bool,
+}
+
+/// An amount for each `Source`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BySource(pub [f64; 4]);
+
+impl std::ops::Index<Source> for BySource {
+    type Output = f64;
+
+    fn index(&self, source: Source) -> &f64 {
+        &self.0[source as usize]
+    }
+}
+
+impl std::ops::IndexMut<Source> for BySource {
+    fn index_mut(&mut self, source: Source) -> &mut f64 {
+        &mut self.0[source as usize]
+    }
+}
+
+impl std::ops::AddAssign for BySource {
+    fn add_assign(&mut self, other: Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(sum, amount)| *sum += amount);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Amount {
+    pub count: f64,
+    pub seconds: f64,
+}
+
+/// The two ends of counted calls, and the function that `-finstrument-functions` named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RawArc {
+    pub site: Option<Place>,
+    pub hook: Place,
+    pub function: Option<Place>,
+}
+
+/// One thread, or many that were folded into one.
+#[derive(Default)]
+pub struct ThreadLedger {
+    /// Index in `Ledger::processes`.
+    pub process: usize,
+    pub tid: u32,
+    pub name: String,
+    /// Equal for threads of one program that started in the same function.
+    pub role: u64,
+    pub stacks: FxHashMap<(SeenStack, Source), Amount>,
+    pub calls: FxHashMap<RawArc, u64>,
+    /// All that was observed, with or without a stack.
+    pub observed: BySource,
+    /// The part of that for which the program had paused profiling.
+    pub paused: BySource,
+    /// What the kernel's clocks say, in seconds.
+    pub cpu: f64,
+    pub lifetime: f64,
+}
+
+impl ThreadLedger {
+    pub fn book(&mut self, spent: Spent, source: Source, seconds: f64) {
+        match spent {
+            Spent::In { stack, copying } => {
+                self.observe(stack, source, seconds * (1.0 - copying));
+                if copying > 0.0 {
+                    self.observe(SeenStack { is_overhead: true, ..stack }, source, seconds * copying);
+                }
+            }
+            Spent::Paused => {
+                self.observed[source] += seconds;
+                self.paused[source] += seconds;
+            }
+            Spent::Unknown => self.observed[source] += seconds,
+        }
+    }
+
+    fn observe(&mut self, stack: SeenStack, source: Source, seconds: f64) {
+        let amount = self.stacks.entry((stack, source)).or_default();
+        amount.count += f64::from(source != Source::Queued && !stack.is_overhead);
+        amount.seconds += seconds;
+        self.observed[source] += seconds;
+    }
+
+    pub fn count(&mut self, arc: RawArc, count: u64) {
+        let sum = self.calls.entry(arc).or_default();
+        *sum = sum.saturating_add(count);
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for (key, amount) in other.stacks {
+            let sum = self.stacks.entry(key).or_default();
+            sum.count += amount.count;
+            sum.seconds += amount.seconds;
+        }
+        other.calls.into_iter().for_each(|(arc, count)| self.count(arc, count));
+        self.observed += other.observed;
+        self.paused += other.paused;
+        self.cpu += other.cpu;
+        self.lifetime += other.lifetime;
+        self.tid = 0;
+    }
+}

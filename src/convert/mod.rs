@@ -1,0 +1,177 @@
+//! From a capture's [`event`]s to a profile. It makes no system call but to read files.
+//!
+//! `address_space` says which of the `objects` an address is in, and `unwind` turns registers and
+//! stack memory into such places. The `ledger` sums what was seen. At the end `weights` scales the
+//! samples to the threads' clocks, and `assemble` names them.
+
+mod address_space;
+mod assemble;
+pub mod event;
+mod ledger;
+pub mod objects;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
+pub mod unwind;
+mod weights;
+
+use rustc_hash::FxHashMap;
+
+use self::address_space::{AddressSpace, Place};
+use self::event::*;
+pub use self::ledger::SeenStack;
+use self::ledger::{Ledger, ProcessLedger, RawArc, ThreadLedger};
+use self::objects::Objects;
+use self::unwind::{CodeView, End, StackMemory, Unwinder};
+use self::weights::Window;
+use crate::profile::{Clock, Profile};
+
+struct LiveProcess {
+    /// Index in `Ledger::processes`.
+    index: usize,
+    entry: RunAddr,
+    space: AddressSpace,
+}
+
+struct LiveThread {
+    process: ProcessKey,
+    ledger: ThreadLedger,
+    /// `None` if ticks stand for a part of its clock only.
+    window: Option<Window>,
+}
+
+/// Takes the events of one run. Those of a thread or process that is not live are ignored.
+pub struct Converter<'a> {
+    objects: &'a mut Objects,
+    clock: Clock,
+    unwinder: Unwinder,
+    processes: FxHashMap<ProcessKey, LiveProcess>,
+    threads: FxHashMap<ThreadKey, LiveThread>,
+    ledger: Ledger,
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(objects: &'a mut Objects, clock: Clock) -> Self {
+        Self {
+            objects,
+            clock,
+            unwinder: Unwinder::new(),
+            processes: FxHashMap::default(),
+            threads: FxHashMap::default(),
+            ledger: Ledger::default(),
+        }
+    }
+
+    /// Where a capture puts the files that its mappings name.
+    pub fn objects(&mut self) -> &mut Objects {
+        self.objects
+    }
+
+    pub fn has_seen_threads(&self) -> bool {
+        !self.ledger.threads.is_empty() || !self.threads.is_empty()
+    }
+
+    pub fn start_process(&mut self, key: ProcessKey, ProcessStart { pid, name, entry }: ProcessStart) {
+        let index = self.ledger.processes.len();
+        self.ledger.processes.push(ProcessLedger { pid, name, executable: None });
+        self.processes.insert(key, LiveProcess { index, entry, space: AddressSpace::default() });
+    }
+
+    pub fn map(&mut self, process: ProcessKey, mapping: &Mapping) {
+        if let Some(process) = self.processes.get_mut(&process) {
+            process.space.add(mapping, self.objects);
+        }
+    }
+
+    /// The mappings of [`Moment::Now`] may no longer hold.
+    pub fn forget_present(&mut self, process: ProcessKey) {
+        if let Some(process) = self.processes.get_mut(&process) {
+            process.space.forget_present();
+        }
+    }
+
+    pub fn start_thread(&mut self, key: ThreadKey, start: ThreadStart) {
+        let ThreadStart { process, tid, role, ticks_cover_clock } = start;
+        let Some(&LiveProcess { index, .. }) = self.processes.get(&process) else { return };
+        let ledger = ThreadLedger { process: index, tid, role, ..ThreadLedger::default() };
+        self.threads
+            .insert(key, LiveThread { process, ledger, window: ticks_cover_clock.then(Window::default) });
+    }
+
+    /// The stack of a snapshot, for samples to refer to. If it leads into code that no mapping holds,
+    /// `look_again` is asked for the mappings that the process has now.
+    pub fn unwind(
+        &mut self,
+        process: ProcessKey,
+        snapshot: Snapshot<impl StackMemory>,
+        look_again: impl FnOnce(&mut Objects) -> Vec<Mapping>,
+    ) -> Option<SeenStack> {
+        let Snapshot { registers, memory, moment, is_foreign } = snapshot;
+        let space = &mut self.processes.get_mut(&process)?.space;
+        let mut end =
+            self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
+        let found = if end == End::UnknownCode { look_again(self.objects) } else { Vec::new() };
+        if !found.is_empty() {
+            found.iter().for_each(|mapping| space.add(mapping, self.objects));
+            end = self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
+        }
+        let is_whole = end == End::Root || is_foreign && end != End::Lost;
+        let node = self.ledger.tree.insert(&self.unwinder.places)?;
+        Some(SeenStack { node, cut: !is_whole, is_overhead: false })
+    }
+
+    pub fn sample(&mut self, thread: ThreadKey, sample: Sample) {
+        let Some(LiveThread { ledger, window, .. }) = self.threads.get_mut(&thread) else { return };
+        match (window, sample.source, sample.cpu_clock) {
+            (Some(window), Source::Tick, Some(cpu)) => window.add(sample.spent, sample.seconds, cpu, ledger),
+            _ => ledger.book(sample.spent, sample.source, sample.seconds),
+        }
+    }
+
+    pub fn arc(&mut self, thread: ThreadKey, arc: Arc) {
+        let Some(thread) = self.threads.get_mut(&thread) else { return };
+        let Some(LiveProcess { space, .. }) = self.processes.get(&thread.process) else { return };
+        // A signal handler or a coroutine has a return address that no call left.
+        let call = |after: Place| match &self.objects[after.object].code {
+            Some(code) if code.image.follows_call(after.address.0) == Some(false) => after,
+            _ => after.before(),
+        };
+        let raw = RawArc {
+            site: space.find_mapped(arc.site).map(call),
+            hook: space.find_mapped(arc.hook).map_or(Place::UNKNOWN, Place::before),
+            function: arc.function.map(|function| space.find_mapped(function).unwrap_or(Place::UNKNOWN)),
+        };
+        thread.ledger.count(raw, arc.count);
+    }
+
+    pub fn end_thread(&mut self, thread: ThreadKey, end: ThreadEnd) {
+        let Some(LiveThread { process, mut ledger, window }) = self.threads.remove(&thread) else { return };
+        if let Some(mut window) = window {
+            window.flush(1.0, &mut ledger);
+        }
+        ledger.cpu = match end.cpu {
+            CpuTime::Final(cpu) => cpu,
+            // For a short thread that is far too early on average, while its samples have no such bias.
+            CpuTime::AtLastSample(cpu) => {
+                cpu.max(ledger.observed[Source::Tick] + ledger.observed[Source::Perf])
+            }
+        };
+        (ledger.lifetime, ledger.name) = (end.lifetime, end.name);
+        if let Some(process) = self.processes.get(&process) {
+            let entry = process.space.find_mapped(MappedAddr { address: process.entry, mapping: None });
+            let known = &mut self.ledger.processes[process.index].executable;
+            *known = known.or(entry.map(|place| place.object));
+        }
+        self.ledger.keep(ledger);
+    }
+
+    /// Comes after the end of all its threads.
+    pub fn end_process(&mut self, process: ProcessKey) {
+        self.processes.remove(&process);
+    }
+
+    /// The profile of the threads that have ended. Its run lacks what only the launcher knows.
+    pub fn finish(mut self, end: RunEnd) -> Profile {
+        self.ledger.tree.seal();
+        assemble::profile(self.ledger, self.objects, self.clock, end)
+    }
+}

@@ -1,7 +1,0 @@
-//! What unwinding needs to know of the processor.
-
-#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-mod native;
-
-pub use native::*;
