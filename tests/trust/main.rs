@@ -11,6 +11,7 @@ mod findings;
 mod fixture;
 mod hostile;
 mod input;
+mod layout;
 mod merge;
 mod safeguards;
 
