@@ -11,7 +11,6 @@ mod print;
 mod quirks;
 mod report;
 mod selection;
-mod static_arcs;
 mod symspec;
 mod table;
 mod tally;

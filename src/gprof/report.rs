@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::figures::{self, Figures};
+use super::measured;
 use super::options::{Options, Reports};
 use super::print::{self, Page};
+use super::quirks::static_arcs;
 use super::selection::Selections;
 use super::table::{Role, Table};
 use super::tally::{ArcMapper, Tally};
-use super::{measured, static_arcs};
+
 use crate::analysis::callgraph::CallGraph;
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
-use crate::format::gmon::{self, Dialect, Fitter, Format, Sum};
+use crate::format::gmon::{self, Decoder, Format, Sum};
 use crate::profile::Profile;
 use crate::symbols::Image;
 
@@ -23,8 +25,7 @@ pub(super) const UNKNOWN: &str = "<unknown>";
 pub struct Inputs<'a> {
     image: &'a Image,
     options: &'a Options,
-    dialect: Dialect,
-    fitter: Option<Fitter<'a>>,
+    decoder: Decoder<'a>,
     sum: Sum,
     /// For messages about all of them.
     first_path: PathBuf,
@@ -32,9 +33,8 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(image: &'a Image, options: &'a Options) -> Self {
-        let (dialect, fitter) =
-            (options.policy.dialect(image), options.policy.fits_profiles().then(|| Fitter::new(image)));
-        Self { image, options, dialect, fitter, sum: Sum::default(), first_path: PathBuf::new() }
+        let decoder = options.policy.decoder(image, options.format);
+        Self { image, options, decoder, sum: Sum::default(), first_path: PathBuf::new() }
     }
 
     /// Adds one file, and describes it on `page` if `-i` asks for that.
@@ -45,8 +45,7 @@ impl<'a> Inputs<'a> {
         page: &mut Page<'_>,
         warnings: &mut Vec<String>,
     ) -> Result<()> {
-        let mut gmon = gmon::parse(bytes, self.dialect, self.options.format)
-            .map_err(|cause| Error::in_file(path, cause))?;
+        let (mut gmon, notes) = self.decoder.decode(path, bytes)?;
         let mut warn =
             |message: &dyn std::fmt::Display| warnings.push(Error::in_file(path, message).to_string());
         match &gmon.cut {
@@ -59,12 +58,12 @@ impl<'a> Inputs<'a> {
             Some(cut) => warn(cut),
             None => {}
         }
-        for note in self.fitter.iter().flat_map(|fitter| fitter.fit(&mut gmon)) {
+        for note in notes {
             warn(&note.message);
         }
         let description = self.options.file_info.then(|| print::file_info(path, &gmon, self.options.policy));
         self.options.policy.adjust_rates(&mut gmon, &self.sum);
-        self.sum.add(gmon, self.dialect.layout).map_err(|cause| Error::in_file(path, cause))?;
+        self.decoder.add_to(&mut self.sum, path, gmon)?;
         if let Some(description) = description {
             page.describe_file(&description);
         }
@@ -120,7 +119,8 @@ pub struct Attributed<'a> {
 impl<'a> Attributed<'a> {
     /// The contents of `gmon.sum`.
     pub fn summed_file(&mut self, path: &Path) -> Result<Vec<u8>> {
-        let Inputs { options, dialect, ref mut sum, .. } = self.inputs;
+        let dialect = self.inputs.decoder.dialect();
+        let Inputs { options, ref mut sum, .. } = self.inputs;
         if self.selections.restricts_arcs() {
             let mapper = ArcMapper::new(&self.table, &self.selections, self.unknown);
             sum.arcs.retain(|arc| mapper.map(arc).is_some());

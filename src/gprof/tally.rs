@@ -6,7 +6,7 @@ use super::quirks::Policy;
 use super::selection::Selections;
 use super::table::Table;
 use crate::analysis::callgraph::Arc;
-use crate::format::gmon::{self, Block, Sum, Unit};
+use crate::format::gmon::{self, Block, Geometry, Sum, Unit};
 
 /// How samples become time.
 pub struct Timing {
@@ -51,10 +51,10 @@ impl<'m, 'a> ArcMapper<'m, 'a> {
     /// `None` if the arc is to be dropped.
     pub fn map(&self, arc: &gmon::Arc) -> Option<Arc> {
         let callee = self.functions[self.table.at(arc.to)?]? as usize;
-        // A call that never returns can be the last instruction of its function.
-        let caller = self.table.at(arc.from).or_else(|| {
-            self.unknown.map(|unknown| self.table.at(arc.from.wrapping_sub(1)).unwrap_or(unknown))
-        })?;
+        let caller = match self.unknown {
+            Some(unknown) => arc.caller(|address| self.table.at(address)).unwrap_or(unknown),
+            None => self.table.at(arc.from)?,
+        };
         self.selections.keeps_arc(caller, callee).then_some(Arc { caller, callee, count: arc.count })
     }
 }
@@ -83,7 +83,7 @@ impl Tally {
     /// The samples of a symbol outside the flat selection reach no report.
     fn add_samples(&mut self, sum: &Sum, mapper: &ArcMapper<'_, '_>, policy: Policy) {
         for histogram in &sum.histograms {
-            for bin in histogram.filled_bins() {
+            for bin in histogram.filled_bins_in(Geometry::Even) {
                 self.total += bin.count as f64;
                 let mut credit = |symbol: usize, samples: f64| match mapper.selections.flat.selects(symbol) {
                     true => self.samples[symbol] += samples,

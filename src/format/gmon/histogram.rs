@@ -18,6 +18,16 @@ impl Unit {
     }
 }
 
+/// Where a histogram's bins lie. A file does not say, so its writer must be recognised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Geometry {
+    /// They divide its addresses evenly.
+    Even,
+    /// `profil` filled them. That finds a bin by multiplying with a 16-bit fraction, so its bins lie
+    /// up to a few instructions from where an even division puts them.
+    Profil,
+}
+
 /// Samples over a range of addresses. `Bins` is the file's own bytes, or sums of them.
 #[derive(Clone, Debug)]
 pub struct Histogram<Bins> {
@@ -26,6 +36,7 @@ pub struct Histogram<Bins> {
     /// Samples per unit.
     pub rate: u32,
     pub unit: Unit,
+    pub geometry: Geometry,
     pub bins: Bins,
 }
 
@@ -40,22 +51,18 @@ impl<Bins> Histogram<Bins> {
 impl Histogram<Vec<u64>> {
     /// The bins that hold samples, by address.
     pub fn filled_bins(&self) -> impl Iterator<Item = Bin> {
-        let scale = self.scale();
-        self.bins_starting_at(move |index| (scale * index as f64) as u64)
+        self.filled_bins_in(self.geometry)
     }
 
-    /// The same for a histogram that `profil` filled. That finds a bin by multiplying with a 16-bit
-    /// fraction, so its bins lie up to a few instructions from where an even division puts them.
-    pub fn filled_bins_of_profil(&self) -> impl Iterator<Item = Bin> {
+    pub fn filled_bins_in(&self, geometry: Geometry) -> impl Iterator<Item = Bin> {
         const ONE: u64 = 1 << 16;
-        let bytes = self.addresses.end - self.addresses.start;
+        let (scale, bytes) = (self.scale(), self.addresses.end - self.addresses.start);
         let fraction = (((2 * self.bin_count) as f32 / bytes as f32 * ONE as f32) as u64).clamp(1, ONE);
-        self.bins_starting_at(move |index| (index as u64 * ONE).div_ceil(fraction))
-    }
-
-    /// `offset` gives the halfwords before a bin.
-    fn bins_starting_at(&self, offset: impl Fn(usize) -> u64) -> impl Iterator<Item = Bin> {
-        let bound = move |index: usize| (self.addresses.start / 2).saturating_add(offset(index));
+        let halfwords_before = move |index: usize| match geometry {
+            Geometry::Even => (scale * index as f64) as u64,
+            Geometry::Profil => (index as u64 * ONE).div_ceil(fraction),
+        };
+        let bound = move |index: usize| (self.addresses.start / 2).saturating_add(halfwords_before(index));
         let filled = self.bins.iter().enumerate().filter(|&(_, &count)| count > 0);
         filled.map(move |(index, &count)| Bin { halfwords: bound(index)..bound(index + 1), count })
     }

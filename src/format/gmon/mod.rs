@@ -1,5 +1,7 @@
 //! `gmon.out` files: reading them, checking them against their executable, summing and writing them.
 
+mod callers;
+mod decoder;
 mod fit;
 mod histogram;
 mod parse;
@@ -7,9 +9,11 @@ mod profile;
 mod sum;
 mod write;
 
-pub use fit::Fitter;
-pub use histogram::{Bin, Histogram, Unit};
-pub use parse::{Arc, Block, Dialect, Format, Gmon, has_magic, load, parse};
+pub use decoder::Decoder;
+pub use histogram::{Bin, Geometry, Histogram, Unit};
+#[cfg(fuzzing)]
+pub use parse::parse;
+pub use parse::{Arc, Block, Dialect, Format, Gmon, has_magic, load};
 pub use profile::Reader;
 pub use sum::Sum;
 pub use write::write;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::histogram::{Histogram, Unit};
+use super::histogram::{Geometry, Histogram, Unit};
 use crate::error::Error;
 use crate::symbols::{Image, Layout};
 
@@ -231,7 +231,8 @@ impl<'a> Cursor<'a> {
         let addresses = self.word()?..self.word()?;
         let (bin_count, rate) = (self.u32()? as usize, self.u32()?);
         let unit = Unit { name: self.array()?, letter: self.take(1)?[0] };
-        Some(Histogram { addresses, bin_count, rate, unit, bins: self.take(bin_count.checked_mul(2)?)? })
+        let bins = self.take(bin_count.checked_mul(2)?)?;
+        Some(Histogram { addresses, bin_count, rate, unit, geometry: Geometry::Even, bins })
     }
 
     fn blocks(&mut self, gmon: &mut Gmon<'_>) -> Option<()> {
@@ -256,8 +257,10 @@ impl<'a> Cursor<'a> {
         let bin_count = end_of_bins.checked_sub(self.offset())? / 2;
         let bins = self.take(2 * bin_count)?;
         let is_plausible = self.size >= HEADER_SIZE && addresses.start < addresses.end;
-        is_plausible
-            .then_some((Histogram { addresses, bin_count, rate, unit: Unit::SECONDS, bins }, is_bsd44))
+        is_plausible.then_some((
+            Histogram { addresses, bin_count, rate, unit: Unit::SECONDS, geometry: Geometry::Even, bins },
+            is_bsd44,
+        ))
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::histogram::Bin;
-use super::parse::{self, Arc, Dialect, Format, GmonError};
-use super::{Fitter, Histogram, Sum};
+use super::parse::{Arc, Format, GmonError};
+use super::{Decoder, Geometry, Histogram, Sum};
 use crate::error::{Error, Result};
 use crate::profile::{
-    Builder, Clock, FunctionId, LinkAddr, LocationId, Note, Origin, Process, Profile, Run, Sample, State,
-    Thread, ThreadId,
+    Builder, Clock, LinkAddr, LocationId, Note, Origin, Process, Profile, Run, Sample, State, Thread,
+    ThreadId,
 };
 use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
 
@@ -29,8 +29,7 @@ type Ends = (Option<CallSite>, Callee);
 /// Reads gmon files of one executable, each as one run.
 pub struct Reader<'a> {
     image: &'a Image,
-    dialect: Dialect,
-    fitter: Fitter<'a>,
+    decoder: Decoder<'a>,
     builder: Builder,
     resolver: Resolver<'a>,
     unit: Option<String>,
@@ -45,8 +44,7 @@ impl<'a> Reader<'a> {
         let mut builder = Builder::new(Origin::Gmon, Clock::Cpu);
         Self {
             image,
-            dialect: Dialect::of(image),
-            fitter: Fitter::new(image),
+            decoder: Decoder::fitting(image, Format::Auto),
             resolver: Resolver::new(image, &mut builder),
             builder,
             unit: None,
@@ -58,18 +56,15 @@ impl<'a> Reader<'a> {
     /// Adds the contents of a file, of which `path` is the name for messages. If the file is cut
     /// off, its whole records are kept and a note says what is missing.
     pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let mut gmon =
-            parse::parse(bytes, self.dialect, Format::Auto).map_err(|cause| Error::in_file(path, cause))?;
-        let mut notes = self.fitter.fit(&mut gmon);
+        let (mut gmon, mut notes) = self.decoder.decode(path, bytes)?;
         if let Some(cut) = gmon.cut.take() {
             if gmon.histograms.iter().all(|histogram| histogram.bin_count == 0) && gmon.arcs.is_empty() {
                 return Err(Error::in_file(path, cut));
             }
             notes.push(salvage_note(path, &cut, gmon.arcs.len()));
         }
-        let is_by_glibc = self.fitter.is_by_glibc(&gmon);
         let mut sum = Sum::default();
-        sum.add(gmon, self.dialect.layout).map_err(|cause| Error::in_file(path, cause))?;
+        self.decoder.add_to(&mut sum, path, gmon)?;
         let first = sum.histograms.first();
         if let Some(histogram) = first {
             self.agree_on_unit(histogram).map_err(|cause| Error::in_file(path, cause))?;
@@ -80,11 +75,7 @@ impl<'a> Reader<'a> {
         symbols::add_calls(&mut self.builder, &calls);
         for histogram in &sum.histograms {
             let rate = f64::from(histogram.rate.max(1));
-            if is_by_glibc {
-                self.add_samples(thread, histogram.filled_bins_of_profil(), rate, &calls);
-            } else {
-                self.add_samples(thread, histogram.filled_bins(), rate, &calls);
-            }
+            self.add_samples(thread, histogram.filled_bins(), rate, &calls);
         }
         Ok(())
     }
@@ -113,7 +104,7 @@ impl<'a> Reader<'a> {
                            have the code that writes it store the timer's rate in the histogram's header";
             notes.push(Note::new("zero-rate", message));
         }
-        let bins = sum.histograms.iter().flat_map(Histogram::filled_bins);
+        let bins = sum.histograms.iter().flat_map(|histogram| histogram.filled_bins_in(Geometry::Even));
         if let Some(full) =
             bins.filter(|bin| bin.count == u64::from(u16::MAX)).map(|bin| bin.address()).next()
         {
@@ -138,9 +129,9 @@ impl<'a> Reader<'a> {
 
     fn calls(&mut self, thread: ThreadId, arcs: &[Arc]) -> Vec<CountedCall> {
         let mut calls = Vec::with_capacity(arcs.len());
-        for &Arc { from, to, count } in arcs {
+        for arc @ &Arc { from, to, count } in arcs {
             let ends = self.ends.get(&(from, to)).copied().unwrap_or_else(|| {
-                let ends = self.resolve_arc(from, to);
+                let ends = self.resolve_arc(arc);
                 self.ends.insert((from, to), ends);
                 ends
             });
@@ -149,36 +140,20 @@ impl<'a> Reader<'a> {
         calls
     }
 
-    fn resolve_arc(&mut self, from: u64, to: u64) -> Option<Ends> {
-        self.image.code_section_at(to)?;
-        let callee = self.resolver.callee(&mut self.builder, LinkAddr(to));
-        let address = self.call_instruction(from, callee.function).or_else(|| {
-            // A call that never returns can be the last instruction of its function.
-            let nearby = [from, from.wrapping_sub(1)];
-            let in_function =
-                nearby.into_iter().find(|&at| self.image.function_range(LinkAddr(at)).is_some());
-            in_function.or(self.image.code_section_at(from).map(|_| from))
-        });
-        Some((address.map(|at| self.resolver.call_site(&mut self.builder, LinkAddr(at))), callee))
-    }
-
-    /// glibc rounds a return address down to two words, which can be lines before the call. This
-    /// finds an address within the call itself, if that names its target.
-    fn call_instruction(&mut self, from: u64, callee: FunctionId) -> Option<u64> {
-        let window = from..from.checked_add(2 * self.dialect.layout.word_size as u64)?;
+    fn resolve_arc(&mut self, arc: &Arc) -> Option<Ends> {
         let image = self.image;
-        let calls = (from.saturating_sub(8)..window.end)
-            .step_by(image.processor().call_alignment()?)
-            .filter_map(|at| Some((at, image.direct_call(at)?)))
-            .filter(|(_, call)| window.contains(&call.returns_to));
-        for (at, call) in calls {
-            let target = LinkAddr(call.target);
-            let is_entry = image.function_range(target).is_some_and(|code| code.start == target);
-            if is_entry && self.resolver.function(&mut self.builder, target) == callee {
-                return Some(at);
-            }
-        }
-        None
+        image.code_section_at(arc.to)?;
+        let callee = self.resolver.callee(&mut self.builder, LinkAddr(arc.to));
+        let is_callee = |target| {
+            let target = LinkAddr(target);
+            image.function_range(target).is_some_and(|code| code.start == target)
+                && self.resolver.function(&mut self.builder, target) == callee.function
+        };
+        let address = arc
+            .call_instruction(image, is_callee)
+            .or_else(|| arc.caller(|at| image.function_range(LinkAddr(at)).map(|_| at)))
+            .or_else(|| image.code_section_at(arc.from).map(|_| arc.from));
+        Some((address.map(|at| self.resolver.call_site(&mut self.builder, LinkAddr(at))), callee))
     }
 
     fn add_samples(

@@ -68,7 +68,7 @@ impl Sum {
         if let Some(first) = self.histograms.first() {
             check_alike(first, new)?;
         }
-        let Histogram { addresses, bin_count, rate, unit, .. } = new.clone();
+        let Histogram { addresses, bin_count, rate, unit, geometry, .. } = new.clone();
         let last_address = addresses.end.saturating_sub(1).max(addresses.start);
         if let Some((_, &index)) = self.by_start.range(..=last_address).next_back() {
             let old = &self.histograms[index];
@@ -82,7 +82,14 @@ impl Sum {
             return Err(Conflict::Range);
         }
         self.by_start.insert(addresses.start, self.histograms.len());
-        self.histograms.push(Histogram { addresses, bin_count, rate, unit, bins: vec![0; bin_count] });
+        self.histograms.push(Histogram {
+            addresses,
+            bin_count,
+            rate,
+            unit,
+            geometry,
+            bins: vec![0; bin_count],
+        });
         Ok(self.histograms.len() - 1)
     }
 

@@ -5,6 +5,7 @@
 
 mod lines;
 mod selection;
+pub(super) mod static_arcs;
 mod symbols;
 
 use std::borrow::Cow;
@@ -16,8 +17,7 @@ pub(super) use self::lines::Locator;
 use super::options::Options;
 use super::table::{Symbol, Table};
 use super::tally::Tally;
-use crate::code::DirectCall;
-use crate::format::gmon::{self, Bin, Dialect, Gmon, Sum};
+use crate::format::gmon::{self, Bin, Decoder, Dialect, Format, Gmon, Sum};
 use crate::report::{names, source};
 use crate::symbols::Image;
 
@@ -31,15 +31,13 @@ use Policy::{Correct, GnuExact};
 
 /// Reading profiles.
 impl Policy {
-    /// GNU takes the padding after a 64-bit MinGW count for its upper half.
-    pub(super) fn dialect(self, image: &Image) -> Dialect {
-        let dialect = Dialect::of(image);
-        Dialect { has_narrow_counts: dialect.has_narrow_counts && self == Correct, ..dialect }
-    }
-
-    /// GNU neither relocates a profile nor checks that it is the executable's.
-    pub(super) fn fits_profiles(self) -> bool {
-        self == Correct
+    /// GNU neither relocates a profile nor checks that it is the executable's. It also takes the
+    /// padding after a 64-bit MinGW count for its upper half.
+    pub(super) fn decoder(self, image: &Image, format: Format) -> Decoder<'_> {
+        match self {
+            Correct => Decoder::fitting(image, format),
+            GnuExact => Decoder::literal(Dialect { has_narrow_counts: false, ..Dialect::of(image) }, format),
+        }
     }
 
     /// GNU sums tagged histograms as if all had the first one's rate.
@@ -126,22 +124,6 @@ impl Policy {
     /// A sum that keeps its addresses needs no line symbols, unless it comes with a report.
     pub(super) fn needs_lines(self, options: &Options) -> bool {
         self == GnuExact || !options.sum || options.asked != Default::default() || !options.choices.is_empty()
-    }
-
-    /// The code that `-c` scans. GNU loads only `.text`, and reads whatever lies around it for the rest.
-    pub(super) fn scans_section(self, name: &str) -> bool {
-        self == Correct || name == ".text"
-    }
-
-    /// Whether an instruction that leads to the start of `callee` is a call. GNU takes a jump to any
-    /// label or line for one, misses every call above 4 GiB, and on x86 every call to a lower address.
-    pub(super) fn is_call(self, image: &Image, call: DirectCall, callee: &Symbol<'_>) -> bool {
-        match self {
-            Correct => callee.is_function(),
-            GnuExact => {
-                call.target >> 32 == 0 && (!image.processor().is_x86() || call.target >= call.returns_to)
-            }
-        }
     }
 }
 

@@ -1,10 +1,12 @@
-//! The calls that the machine code could make, whether or not the run made them.
+//! The calls that `-c` adds: those that the machine code could make, whether or not the run made them.
+//!
+//! Like GNU gprof, this tries every byte as the start of a call, without decoding what lies between.
 
-use super::quirks::Policy;
-use super::table::Table;
+use super::Policy::{self, Correct, GnuExact};
 use crate::analysis::callgraph::Arc;
 use crate::code::DirectCall;
 use crate::format::gmon::Sum;
+use crate::gprof::table::{Symbol, Table};
 use crate::symbols::Image;
 
 /// An arc of count 0 for each direct call to the start of a symbol, within the histograms' ranges.
@@ -42,4 +44,22 @@ pub fn find(
         }
     }
     Some(arcs)
+}
+
+impl Policy {
+    /// GNU loads only `.text`, and reads whatever lies around it for the rest.
+    fn scans_section(self, name: &str) -> bool {
+        self == Correct || name == ".text"
+    }
+
+    /// Whether an instruction that leads to the start of `callee` is a call. GNU takes a jump to any
+    /// label or line for one, misses every call above 4 GiB, and on x86 every call to a lower address.
+    fn is_call(self, image: &Image, call: DirectCall, callee: &Symbol<'_>) -> bool {
+        match self {
+            Correct => callee.is_function(),
+            GnuExact => {
+                call.target >> 32 == 0 && (!image.processor().is_x86() || call.target >= call.returns_to)
+            }
+        }
+    }
 }
