@@ -84,23 +84,19 @@ pub fn margin(value: f64, [low, high]: [f64; 2]) -> String {
 mod tests {
     use super::*;
 
+    /// tests/export/units.mjs holds the page's script to the same file.
     #[test]
-    fn durations_keep_three_digits() {
-        let cases = [
-            (0.0, "0"),
-            (1.234, "1.23s"),
-            (0.99951, "1.00s"),
-            (0.9994, "999ms"),
-            (0.009996, "10.0ms"),
-            (4.2e-6, "4.20µs"),
-            (3.1e-10, "310ps"),
-            (2e-15, "2.0e-15s"),
-            (4321.0, "4321s"),
-            (360_000.0, "100h"),
-        ];
-        for (seconds, text) in cases {
-            assert_eq!(duration(seconds), text);
-        }
+    fn numbers_read_as_the_shared_vectors_say() {
+        let vectors: serde_json::Value =
+            serde_json::from_str(include_str!("../../tests/fixtures/units.json")).unwrap();
+        let check = |kind: &str, text: fn(&serde_json::Value) -> String| {
+            for row in vectors[kind].as_array().unwrap() {
+                assert_eq!(text(&row[0]), row[1], "{kind}");
+            }
+        };
+        check("seconds", |value| duration(value.as_f64().unwrap()));
+        check("percent", |value| percent(value.as_f64().unwrap()));
+        check("count", |digits| count(digits.as_str().unwrap().parse().unwrap()));
     }
 
     #[test]
@@ -110,15 +106,12 @@ mod tests {
     }
 
     #[test]
-    fn counts_are_exact() {
-        assert_eq!(count(999), "999");
-        assert_eq!(count(u64::MAX), "18,446,744,073,709,551,615");
+    fn nouns_agree_with_their_counts() {
         assert_eq!(counted(1000, "process"), "1,000 processes");
     }
 
     #[test]
-    fn shares_and_margins_do_not_flatter() {
-        assert_eq!([0.0, 0.01, 12.34, 99.97].map(percent), ["0", "<0.1", "12.3", "100"]);
+    fn margins_do_not_flatter() {
         assert_eq!(margin(10.0, [8.0, 12.51]), "±2.6");
         assert_eq!(margin(50.0, [39.9, 55.0]), "±11");
         assert_eq!(margin(50.0, [50.0, 50.0]), "±0.0");

@@ -7,6 +7,11 @@ use crate::readers::node;
 use crate::support::Scratch;
 
 #[test]
+fn numbers_read_as_in_the_terminal() {
+    node(&Scratch::new(), "units.mjs", &[]);
+}
+
+#[test]
 fn sorting_searching_zooming_selecting_and_going_back_work() {
     let scratch = shop("cpu");
     export(&scratch, "out.html", &[]);
