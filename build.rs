@@ -2,14 +2,15 @@
 //!
 //! The runtime is no Cargo package, because `cargo package` would leave it out.
 
-use std::env;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=runtime");
     println!("cargo::rerun-if-env-changed=AR");
     println!("cargo::rustc-check-cfg=cfg(analyzer_only)");
+    println!("cargo::rustc-env=ARCPROF_LAYOUT={}", layout_hash());
     let target = ["OS", "ENV", "ARCH", "POINTER_WIDTH", "ENDIAN"]
         .map(|part| setting(&format!("CARGO_CFG_TARGET_{part}")));
     if !matches!(
@@ -43,11 +44,27 @@ fn setting(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("Cargo did not set {name}"))
 }
 
+/// `protocol::MAGIC`: a hash of the protocol's code, less its comments and white space. It is FNV-1a,
+/// because the standard library's hash may change from one compiler to the next.
+fn layout_hash() -> String {
+    let folder = fs::read_dir("runtime/protocol").expect("cannot list runtime/protocol");
+    let mut files: Vec<_> = folder.map(|entry| entry.expect("cannot list runtime/protocol").path()).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+    files.sort();
+    let text: String =
+        files.iter().map(|file| fs::read_to_string(file).expect("cannot read the protocol")).collect();
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//")).flat_map(str::bytes);
+    let hash = code
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    format!("{hash:x}")
+}
+
 /// Ignores RUSTFLAGS and the profile on purpose: the hooks rely on optimised code with no panics,
 /// no instrumentation, and no wider vector registers than the ones that they save.
 fn rustc() -> Command {
     let mut command = Command::new(setting("RUSTC"));
-    command.args([
+    command.env("ARCPROF_LAYOUT", layout_hash()).args([
         "runtime/lib.rs",
         "--crate-name=arcprof_runtime",
         "--edition=2024",

@@ -36,7 +36,7 @@ mod load;
 mod profile;
 #[cfg(not(analyzer_only))]
 #[allow(dead_code)] // Some of it serves the runtime alone.
-#[path = "../runtime/protocol.rs"]
+#[path = "../runtime/protocol/mod.rs"]
 mod protocol;
 mod report;
 mod symbols;

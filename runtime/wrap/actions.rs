@@ -3,16 +3,15 @@
 
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use super::SignalSet;
+use super::{SignalSet, arch};
+use crate::measure::{life, sampler};
 use crate::protocol::SIGNAL;
-use crate::sampler::{self, SignalInfo};
-use crate::sys::{self, KernelAction, SIGNAL_BIT};
-use crate::{arch, process, session};
+use crate::state::process;
+use crate::state::wishes::{self, DEFAULT, IGNORE, Wish};
+use crate::system::session;
+use crate::system::sys::{self, SIGNAL_BIT};
 
-const DEFAULT: usize = 0;
-const IGNORE: usize = 1;
 const WITH_INFO: u32 = sys::WITH_INFO as u32;
 
 /// libc's `struct sigaction`.
@@ -25,36 +24,21 @@ struct Action {
     restorer: usize,
 }
 
-/// What the program asked for.
-struct Wish {
-    handler: AtomicUsize,
-    mask: AtomicU64,
-    flags: AtomicU32,
-}
-
-/// By signal number.
-static WISHES: [Wish; 65] = [const {
-    Wish { handler: AtomicUsize::new(DEFAULT), mask: AtomicU64::new(0), flags: AtomicU32::new(0) }
-}; _];
-static OURS: &Wish = &WISHES[SIGNAL as usize];
-
-impl Wish {
-    fn get(&self) -> Action {
-        let mask = SignalSet::of(self.mask.load(Relaxed));
-        Action { handler: self.handler.load(Acquire), mask, flags: self.flags.load(Relaxed), restorer: 0 }
+impl Action {
+    fn wished(wish: &Wish) -> Self {
+        let mask = SignalSet::of(wish.mask.load(Relaxed));
+        Self { handler: wish.handler.load(Acquire), mask, flags: wish.flags.load(Relaxed), restorer: 0 }
     }
 
-    fn set(&self, signal: c_int, action: &Action) {
-        self.mask.store(action.mask.first, Relaxed);
-        self.flags.store(action.flags, Relaxed);
+    fn keep_as(&self, wish: &Wish, signal: c_int) {
+        wish.mask.store(self.mask.first, Relaxed);
+        wish.flags.store(self.flags, Relaxed);
         // A signal on its way to our stand-in still needs the function that it stood for.
-        if signal == SIGNAL || action.wants_stand_in(signal) {
-            self.handler.store(action.handler, Release);
+        if signal == SIGNAL || self.wants_stand_in(signal) {
+            wish.handler.store(self.handler, Release);
         }
     }
-}
 
-impl Action {
     fn plain(handler: usize) -> Self {
         Self { handler, mask: SignalSet::of(0), flags: 0, restorer: 0 }
     }
@@ -103,17 +87,17 @@ fn stand_in() -> usize {
 /// `None` if the call is none of our business. In a `vfork` child it is not: the wishes are its
 /// parent's, and it has no timer.
 fn wish_for(signal: c_int) -> Option<&'static Wish> {
-    process::catch_up();
-    WISHES.get(signal as usize).filter(|_| session::get().is_some() && process::owns_its_memory())
+    life::catch_up();
+    wishes::get(signal).filter(|_| session::get().is_some() && process::owns_its_memory())
 }
 
 // `sigset` is left out, because libraries have variables of that name, which ours would hide.
 wrappers! {
     fn sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
         let Some(wish) = wish_for(signal) else { return real::sigaction(signal, new, old) };
-        let (before, new) = (wish.get(), new.as_ref().copied());
+        let (before, new) = (Action::wished(wish), new.as_ref().copied());
         if signal == SIGNAL {
-            new.inspect(|new| wish.set(signal, new));
+            new.inspect(|new| new.keep_as(wish, signal));
             if !old.is_null() {
                 old.write(before);
             }
@@ -160,7 +144,7 @@ unsafe fn install(signal: c_int, wish: &Wish, action: &Action, old: *mut Action)
     if !can_be_put_off {
         sampler::admit(signal, false);
     }
-    wish.set(signal, action);
+    action.keep_as(wish, signal);
     // SAFETY: the caller vouches for the action and for `old`.
     let result = unsafe { real::sigaction(signal, &action.adapted(signal), old) };
     if result == 0 && can_be_put_off {
@@ -174,7 +158,7 @@ fn set_handler(signal: c_int, handler: usize, real: impl FnOnce() -> usize) -> u
     let Some(wish) = wish_for(signal) else { return real() };
     let before = wish.handler.load(Acquire);
     if signal == SIGNAL {
-        wish.set(signal, &Action::plain(handler));
+        Action::plain(handler).keep_as(wish, signal);
         return before;
     }
     sampler::admit(signal, false);
@@ -187,38 +171,9 @@ fn set_handler(signal: c_int, handler: usize, real: impl FnOnce() -> usize) -> u
             if action.wants_stand_in(signal) {
                 install(signal, wish, &action, core::ptr::null_mut());
             } else {
-                wish.set(signal, &action);
+                action.keep_as(wish, signal);
             }
         }
     }
     if replaced == stand_in() { before } else { replaced }
-}
-
-/// Notes the action that the program started with for the sampling signal.
-pub fn inherit(action: &KernelAction) {
-    OURS.handler.store(action.handler, Release);
-}
-
-/// The function that our stand-in stands for.
-pub fn program_handler(signal: c_int) -> usize {
-    WISHES.get(signal as usize).map_or(DEFAULT, |wish| wish.handler.load(Acquire))
-}
-
-/// Does what the program wished with a signal of our number that our timers did not send.
-pub fn deliver_to_program(info: &SignalInfo, context: &arch::Context) {
-    match program_handler(SIGNAL) {
-        IGNORE => {}
-        DEFAULT => {
-            // SAFETY: the default action calls no function.
-            unsafe { sys::set_sampling_action(&KernelAction::default()) };
-            let _ = sys::signal_thread(sys::tid(), SIGNAL);
-        }
-        handler => {
-            // SAFETY: the program gave it as a handler, and one of one argument ignores the rest.
-            let handler = unsafe {
-                core::mem::transmute::<usize, extern "C" fn(c_int, &SignalInfo, &arch::Context)>(handler)
-            };
-            handler(SIGNAL, info, context);
-        }
-    }
 }

@@ -7,9 +7,10 @@
 use core::ffi::c_int;
 
 use super::fail;
-use crate::sys::{Errno, SignalStack, SignalsBlocked};
-use crate::thread::{self, Thread};
-use crate::{arch, process};
+use crate::state::process;
+use crate::state::thread::{self, Thread};
+use crate::system::arch;
+use crate::system::sys::{Errno, SignalStack, SignalsBlocked};
 
 const IN_USE: i32 = 1;
 const DISABLED: i32 = 2;

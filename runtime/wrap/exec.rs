@@ -3,10 +3,13 @@
 use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::environment::{self, Environment, Strings, Writer};
-use crate::session::{self, Session};
-use crate::sys::{self, File};
-use crate::{arch, process};
+use super::environment::{self, Environment, Writer};
+use crate::measure::life;
+use crate::state::process;
+use crate::system::arch;
+use crate::system::environ::{self, Strings};
+use crate::system::session::{self, Session};
+use crate::system::sys::{self, File};
 
 /// How a call names the program to start.
 #[derive(Clone, Copy)]
@@ -23,7 +26,7 @@ wrappers! {
     }
 
     fn execv(path: *const c_char, arguments: Strings) -> c_int {
-        execve(path, arguments, environment::current())
+        execve(path, arguments, environ::current())
     }
 
     fn execvpe(name: *const c_char, arguments: Strings, variables: Strings) -> c_int {
@@ -31,7 +34,7 @@ wrappers! {
     }
 
     fn execvp(name: *const c_char, arguments: Strings) -> c_int {
-        execvpe(name, arguments, environment::current())
+        execvpe(name, arguments, environ::current())
     }
 
     fn fexecve(descriptor: c_int, arguments: Strings, variables: Strings) -> c_int {
@@ -62,7 +65,7 @@ macro_rules! listing_forms {
         #[cfg_attr(static_link, unsafe(export_name = concat!("__wrap_", stringify!($name))))]
         #[cfg_attr(not(static_link), unsafe(no_mangle))]
         unsafe extern "C" fn $name() {
-            arch::gather_arguments!($target)
+            super::arch::gather_arguments!($target)
         }
     )*};
 }
@@ -71,13 +74,13 @@ listing_forms!(execl => execv, execlp => execvp, execle => execv_with_trailing_e
 
 unsafe extern "C" fn execv_with_trailing_environment(path: *const c_char, arguments: Strings) -> c_int {
     // SAFETY: by the contract of `execle`, the environment follows the arguments' null pointer.
-    unsafe { execve(path, arguments, *arguments.add(environment::entries(arguments).count() + 1).cast()) }
+    unsafe { execve(path, arguments, *arguments.add(environ::entries(arguments).count() + 1).cast()) }
 }
 
 /// `launch`, for a program that takes this one's place.
 unsafe fn replace(target: Target, variables: Strings, real: impl FnOnce(Strings) -> c_int) -> c_int {
     // SAFETY: the caller's promises are the same.
-    process::replacing(|| unsafe { launch(target, variables, real) })
+    life::replacing(|| unsafe { launch(target, variables, real) })
 }
 
 /// Calls `real` with the environment that the next program should have.
@@ -98,7 +101,7 @@ unsafe fn launch_shell<T>(command: *const c_char, real: impl FnOnce(*const c_cha
     let Some(session) = session::get().filter(|_| !command.is_null()) else { return real(command) };
     // SAFETY: libc keeps its environment valid, and the caller vouches for the command.
     unsafe {
-        let environment = Environment::new(session, environment::current());
+        let environment = Environment::new(session, environ::current());
         let recorded = can_record(session, Target::Unknown);
         if environment.needs_change(recorded) {
             environment.with_shell_change(recorded, CStr::from_ptr(command), real)
@@ -118,7 +121,7 @@ unsafe fn can_record(session: &Session, target: Target) -> bool {
     let is_foreign = unsafe {
         match target {
             Target::Name(name) if !name.is_null() && !CStr::from_ptr(name).to_bytes().contains(&b'/') => {
-                let folders = environment::value(environment::current(), "PATH").unwrap_or(c"/bin:/usr/bin");
+                let folders = environ::value(environ::current(), "PATH").unwrap_or(c"/bin:/usr/bin");
                 folders
                     .to_bytes()
                     .split(|&byte| byte == b':')

@@ -6,8 +6,9 @@ use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::sys::SignalsBlocked;
-use crate::{mappings, process, thread};
+use crate::measure::{life, mappings};
+use crate::state::thread;
+use crate::system::sys::SignalsBlocked;
 
 #[link(name = "dl")]
 unsafe extern "C" {
@@ -46,7 +47,7 @@ pub fn clear_error() {
 
 wrappers! {
     fn dlclose(library: usize) -> c_int {
-        process::catch_up();
+        life::catch_up();
         if let Some(thread) = thread::current() {
             mappings::announce_if_sampled(thread, &SignalsBlocked::new());
         }

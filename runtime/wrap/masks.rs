@@ -4,8 +4,9 @@
 use core::ffi::c_int;
 
 use super::SignalSet;
-use crate::sys::{BLOCK, SET_MASK, SIGNAL_BIT, UNBLOCK};
-use crate::{process, session, thread};
+use crate::state::{process, thread};
+use crate::system::session;
+use crate::system::sys::{BLOCK, SET_MASK, SIGNAL_BIT, UNBLOCK};
 
 wrappers! {
     fn sigprocmask(how: c_int, set: *const SignalSet, old: *mut SignalSet) -> c_int {

@@ -1,9 +1,9 @@
-//! Functions of the C library that the runtime stands in for, to follow the program and to stay
-//! out of its sight.
+//! The top floor: functions of the C library that the runtime stands in for, to follow the program
+//! and to stay out of its sight.
 
 use core::ffi::c_int;
 
-use crate::sys::Errno;
+use crate::system::sys::Errno;
 
 /// Declares the functions that a module wraps. Each comes with a `real::NAME` that calls the next
 /// definition, and `real::find` looks those up.
@@ -53,22 +53,24 @@ macro_rules! wrappers {
     };
 }
 
-pub mod actions;
-pub mod alternate_stack;
-pub mod environment;
+mod actions;
+mod alternate_stack;
+mod arch;
+mod environment;
 mod exec;
 #[cfg(not(static_link))]
 mod loader;
 mod masks;
-pub mod profiling;
-pub mod stand_in;
-pub mod threads;
+mod profiling;
+mod stand_in;
+mod start;
+mod threads;
 
 #[cfg(not(static_link))]
 use loader::Next;
 
 /// Looks up every wrapped function now: `dlsym` is not safe in a signal handler or a `vfork` child.
-pub fn find_real_functions() {
+fn find_real_functions() {
     #[cfg(not(static_link))]
     {
         actions::real::find();

@@ -1,17 +1,14 @@
 //! The C library's own profiling interface, which `-pg` programs call as they start and end.
 
 use core::ffi::c_int;
-use core::sync::atomic::AtomicUsize;
 
-use crate::process;
-
-/// Where our `__cyg_profile_func_enter` goes on to; 0 for nowhere.
-pub static NEXT_ENTER_HOOK: AtomicUsize = AtomicUsize::new(0);
+use crate::measure::life;
+use crate::state::process;
 
 #[cfg(not(static_link))]
 pub fn find_next_hook() {
     let next = super::Next::new("__cyg_profile_func_enter\0").get();
-    NEXT_ENTER_HOOK.store(next, core::sync::atomic::Ordering::Relaxed);
+    crate::measure::arcs::NEXT_ENTER_HOOK.store(next, core::sync::atomic::Ordering::Relaxed);
 }
 
 /// Doing nothing here keeps the C library from arming its timer.
@@ -32,5 +29,6 @@ extern "C" fn __cyg_profile_func_exit(_function: usize, _site: usize) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn moncontrol(resume: c_int) {
+    life::catch_up();
     process::set_paused(resume == 0);
 }

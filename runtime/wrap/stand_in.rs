@@ -7,9 +7,10 @@
 
 use core::ffi::c_int;
 
-use super::{actions, alternate_stack};
-use crate::thread::{self, Thread};
-use crate::{arch, sys};
+use super::alternate_stack;
+use crate::state::thread::{self, Thread};
+use crate::state::wishes;
+use crate::system::{arch, sys};
 
 /// The function to run, and how far its frame has moved.
 #[repr(C)]
@@ -22,13 +23,13 @@ pub extern "C" fn prepare(
     context: *mut arch::Context,
     frame: usize,
 ) -> Placement {
-    let Some(thread) = thread::current() else { return Placement(actions::program_handler(signal), 0) };
+    let Some(thread) = thread::current() else { return Placement(wishes::handler(signal), 0) };
     // SAFETY: the kernel's frame holds the context.
     if frame != 0 && put_off(thread, signal, info, unsafe { &mut *context }) {
         return Placement(do_nothing as *const () as usize, 0);
     }
     let distance = alternate_stack::move_frame(thread, context, frame);
-    Placement(actions::program_handler(signal), distance.unwrap_or(0))
+    Placement(wishes::handler(signal), distance.unwrap_or(0))
 }
 
 extern "C" fn do_nothing() {}

@@ -4,9 +4,11 @@ use core::ffi::{c_int, c_uint};
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::sys::SignalsBlocked;
-use crate::thread::{self, Thread};
-use crate::{arch, process, sampler};
+use super::arch;
+use crate::measure::{life, sampler};
+use crate::state::process;
+use crate::state::thread::{self, Thread};
+use crate::system::sys::SignalsBlocked;
 
 /// Room for a `pthread_attr_t`.
 type Attributes = [usize; 8];
@@ -40,7 +42,7 @@ unsafe fn create(
     argument: usize,
     real: impl FnOnce(usize, usize) -> c_int,
 ) -> c_int {
-    process::catch_up();
+    life::catch_up();
     let Some(thread) = process::recording().and_then(|_| thread::obtain()) else {
         return real(function, argument);
     };

@@ -7,6 +7,7 @@ mod support;
 
 mod clusters;
 mod failures;
+mod floors;
 mod harness;
 mod repeats;
 mod runtime;

@@ -1,0 +1,5 @@
+//! The hooks, which are written for each processor.
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+mod native;

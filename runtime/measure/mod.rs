@@ -1,0 +1,9 @@
+//! The third floor: counting calls and taking samples.
+
+mod arch;
+pub mod arcs;
+pub mod life;
+pub mod mappings;
+mod restart;
+pub mod sampler;
+mod stack;

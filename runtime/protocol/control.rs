@@ -1,0 +1,137 @@
+//! The start of the memory file: the header, and a slot for each thread.
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use super::{KEY_MULTIPLIER, MAGIC, RING_LEVELS};
+
+/// The most threads that can be recorded at one time. Each takes three or four mappings beside its
+/// own two, and Linux allows a process 65,530 by default.
+pub const MAX_SLOTS: usize = 10240;
+/// A multiple of every page size.
+pub const ALIGNMENT: usize = 64 << 10;
+pub const SLOTS_OFFSET: usize = 512;
+pub const REGION_BYTES: u64 = 1 << 30;
+
+/// Set in [`Header::recorder`] by the kernel when the recorder dies.
+pub const RECORDER_DIED: u32 = 0x4000_0000;
+
+#[repr(C)]
+pub struct Header {
+    pub magic: AtomicU64,
+    /// A robust futex that holds the recorder's id while it wants data.
+    pub recorder: AtomicU32,
+    pub slot_count: AtomicU32,
+    pub region_bytes: AtomicU64,
+    /// The kernel's tick.
+    pub tick_ns: AtomicU64,
+    /// The time between samples. Below the tick it takes a perf event.
+    pub period_ns: AtomicU64,
+    /// The inode of the recorder's pid namespace, outside which ids mean nothing to it.
+    pub pid_namespace: AtomicU64,
+    /// The runtime library: its inode, and its path with a NUL after it.
+    pub library_inode: AtomicU64,
+    pub library_path: [AtomicU64; 8],
+    /// One more than the highest slot ever claimed.
+    pub slots_used: AtomicU32,
+    pub processes_started: AtomicU32,
+    /// Goes up whenever any process may have unloaded code.
+    pub unloadings: AtomicU32,
+    /// Threads for which there was no slot or no memory.
+    pub threads_missed: AtomicU32,
+    /// Programs that were started without the runtime because they could not have loaded it.
+    pub programs_missed: AtomicU32,
+}
+
+/// The bytes of header and slots, after which the regions begin.
+pub const fn control_bytes(slot_count: usize) -> usize {
+    (SLOTS_OFFSET + slot_count * size_of::<Slot>()).next_multiple_of(ALIGNMENT)
+}
+
+/// Values of [`Slot::state`].
+pub mod state {
+    pub const FREE: u32 = 0;
+    /// A thread is filling the slot in.
+    pub const CLAIMED: u32 = 1;
+    /// In use until the thread says otherwise or its process ends.
+    pub const LIVE: u32 = 2;
+    /// In use until the thread is gone, which it will not announce.
+    pub const LEAVING: u32 = 3;
+}
+
+/// Bits of [`Slot::flags`].
+pub mod flag {
+    /// `cpu_ns` was read when the thread ended, not at its last sample.
+    pub const FINAL_CLOCK: u32 = 1;
+    /// The program has called `moncontrol(0)`.
+    pub const PAUSED: u32 = 2;
+    /// A perf event samples the thread's user time.
+    pub const PERF: u32 = 4;
+    /// The system refused the thread a timer.
+    pub const NO_TIMER: u32 = 8;
+    /// Some calls found no room in the tables.
+    pub const LOST_CALLS: u32 = 16;
+    /// The thread has called `exec`, so its id may now be another program's.
+    pub const REPLACED: u32 = 32;
+}
+
+/// One thread.
+#[repr(C, align(64))]
+pub struct Slot {
+    pub state: AtomicU32,
+    pub flags: AtomicU32,
+    pid: AtomicU32,
+    tid: AtomicU32,
+    process: AtomicU32,
+    pub lost_samples: AtomicU32,
+    /// [`Owner::seal`] of the three ids.
+    seal: AtomicU64,
+    /// An address in the executable's code.
+    pub program_entry: AtomicU64,
+    /// The thread's function; 0 for a main thread.
+    pub thread_entry: AtomicU64,
+    pub stack_top: AtomicU64,
+    /// CPU time since the slot was claimed.
+    pub cpu_ns: AtomicU64,
+    /// On the monotonic clock; `ended_ns` is 0 until then.
+    pub started_ns: AtomicU64,
+    pub ended_ns: AtomicU64,
+    pub name: [AtomicU64; 2],
+    /// How many levels of table have been begun.
+    pub tables: AtomicU32,
+    /// Bytes ever written to and read from each level of ring, wrapping.
+    pub written: [AtomicU32; RING_LEVELS],
+    pub read: [AtomicU32; RING_LEVELS],
+}
+
+/// Whose a slot is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Owner {
+    pub pid: u32,
+    pub tid: u32,
+    /// Numbers the program image: `fork` and `exec` each give a new one.
+    pub process: u32,
+}
+
+impl Owner {
+    /// A wild write is unlikely to produce it, so the recorder never looks into a stranger's process.
+    fn seal(self) -> u64 {
+        let mix = |hash: u64, id: u32| (hash ^ u64::from(id)).wrapping_mul(KEY_MULTIPLIER).rotate_left(29);
+        [self.pid, self.tid, self.process].into_iter().fold(MAGIC, mix)
+    }
+}
+
+impl Slot {
+    pub fn set_owner(&self, owner: Owner) {
+        self.pid.store(owner.pid, Relaxed);
+        self.tid.store(owner.tid, Relaxed);
+        self.process.store(owner.process, Relaxed);
+        self.seal.store(owner.seal(), Relaxed);
+    }
+
+    /// `None` if it is not as a thread set it.
+    pub fn owner(&self) -> Option<Owner> {
+        let [pid, tid, process] = [&self.pid, &self.tid, &self.process].map(|id| id.load(Relaxed));
+        Some(Owner { pid, tid, process }).filter(|owner| owner.seal() == self.seal.load(Relaxed))
+    }
+}

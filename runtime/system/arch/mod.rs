@@ -1,0 +1,7 @@
+//! What this floor needs to know of the processor.
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
+mod native;
+
+pub use native::*;

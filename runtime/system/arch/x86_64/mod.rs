@@ -1,0 +1,124 @@
+//! x86-64: system calls, thread-local storage and the memory functions.
+
+mod signal;
+
+use core::arch::{asm, global_asm};
+
+pub use signal::*;
+
+/// Bytes below the stack pointer that a function may use.
+pub const RED_ZONE: usize = 128;
+/// The word of the kernel's `stat` whose low half is the mode.
+pub const STAT_MODE_WORD: usize = 3;
+pub const ELF_MACHINE: u8 = 62;
+pub const MIN_SIGNAL_STACK_BYTES: usize = 2048;
+
+pub mod number {
+    pub const CLOSE: usize = 3;
+    pub const MMAP: usize = 9;
+    pub const MPROTECT: usize = 10;
+    pub const MUNMAP: usize = 11;
+    pub const SIGACTION: usize = 13;
+    pub const SIGPROCMASK: usize = 14;
+    pub const SIGRETURN: usize = 15;
+    pub const PREAD: usize = 17;
+    pub const MREMAP: usize = 25;
+    pub const MADVISE: usize = 28;
+    pub const NANOSLEEP: usize = 35;
+    pub const GETPID: usize = 39;
+    pub const FCNTL: usize = 72;
+    pub const GETRLIMIT: usize = 97;
+    pub const SIGPENDING: usize = 127;
+    pub const SIGALTSTACK: usize = 131;
+    pub const MUNLOCK: usize = 150;
+    pub const PRCTL: usize = 157;
+    pub const GETTID: usize = 186;
+    pub const FUTEX: usize = 202;
+    pub const TIMER_CREATE: usize = 222;
+    pub const TIMER_SETTIME: usize = 223;
+    pub const TIMER_DELETE: usize = 226;
+    pub const CLOCK_GETTIME: usize = 228;
+    pub const TGKILL: usize = 234;
+    pub const OPENAT: usize = 257;
+    pub const FSTATAT: usize = 262;
+    pub const TGSIGQUEUEINFO: usize = 297;
+    pub const PERF_EVENT_OPEN: usize = 298;
+
+    /// The calls that wait, and that a handler without `SA_RESTART` ends.
+    #[rustfmt::skip]
+    pub const RESTARTABLE: [usize; 29] = [
+        0, 19, 17, 327,    // read, readv, pread, preadv2
+        1, 20, 18, 328,    // write, writev, pwrite, pwritev2
+        40, 275, 276, 318, // sendfile, splice, tee, getrandom
+        42, 43, 288,       // connect, accept, accept4
+        44, 46, 307, 242,  // sendto, sendmsg, sendmmsg, mq_timedsend
+        45, 47, 299, 243,  // recvfrom, recvmsg, recvmmsg, mq_timedreceive
+        61, 247,           // wait4, waitid
+        16, 72, 73, 257,   // ioctl, fcntl, flock, openat
+    ];
+}
+
+/// # Safety
+/// The arguments must suit the call.
+#[inline(always)]
+pub unsafe fn syscall(number: usize, arguments: [usize; 6]) -> isize {
+    let [a, b, c, d, e, f] = arguments;
+    let result;
+    // SAFETY: the kernel changes only these registers, and the caller vouches for the rest.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") number => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+#[cfg(not(test))]
+pub fn trap() -> ! {
+    // SAFETY: the instruction only raises SIGILL.
+    unsafe { asm!("ud2", options(noreturn, nostack)) }
+}
+
+pub fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: the first word of the thread's control block points at itself.
+    unsafe { asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
+    pointer
+}
+
+/// The address of the calling thread's `arcprof_local`.
+pub fn local_block() -> usize {
+    let offset: usize;
+    // SAFETY: this only reads the block's offset, which the loader has set.
+    unsafe {
+        asm!("mov {}, [rip + arcprof_local@gottpoff]", out(reg) offset, options(nostack, pure, nomem, preserves_flags));
+    }
+    thread_pointer().wrapping_add(offset)
+}
+
+// The compiler calls these on its own. Private copies keep us out of libc's, which destroy the
+// upper halves of vector arguments, and out of a sanitizer's, which object to reading a whole stack.
+global_asm!(
+    ".pushsection .text.arcprof_memory, \"ax\", @progbits",
+    "memcpy:",
+    ".cfi_startproc",
+    "mov rax, rdi; mov rcx, rdx; rep movsb; ret",
+    "memset:",
+    "mov r8, rdi; mov eax, esi; mov rcx, rdx; rep stosb; mov rax, r8; ret",
+    "bcmp:",
+    "memcmp:",
+    "xor eax, eax; xor ecx, ecx",
+    "2: cmp rcx, rdx; je 3f",
+    "movzx eax, byte ptr [rdi + rcx]; movzx r8d, byte ptr [rsi + rcx]; inc rcx; sub eax, r8d; jz 2b",
+    "3: ret",
+    "strlen:",
+    "mov rax, -1",
+    "2: inc rax; cmp byte ptr [rdi + rax], 0; jne 2b",
+    "ret",
+    ".cfi_endproc",
+    ".popsection",
+);

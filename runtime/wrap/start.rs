@@ -1,0 +1,40 @@
+//! The constructor and destructor, through which the loader starts and ends the runtime.
+
+use core::ffi::{c_char, c_int, c_ulong};
+
+use crate::measure::life;
+use crate::state::{process, thread};
+use crate::system::environ::Strings;
+use crate::system::session;
+
+unsafe extern "C" {
+    fn getauxval(kind: c_ulong) -> c_ulong;
+    fn __register_atfork(prepare: usize, parent: usize, child: extern "C" fn(), library: usize) -> c_int;
+}
+
+/// The library is linked with `-z initfirst`, so this precedes the constructors of all others.
+#[used]
+#[cfg_attr(static_link, unsafe(link_section = ".preinit_array"))]
+#[cfg_attr(not(static_link), unsafe(link_section = ".init_array"))]
+static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, Strings) = construct;
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = life::prepare_to_end;
+
+unsafe extern "C" fn construct(_: c_int, _: *const *const c_char, environment: Strings) {
+    const PROGRAM_ENTRY: c_ulong = 9;
+    super::find_real_functions();
+    // SAFETY: the call has no preconditions.
+    process::set_entry(unsafe { getauxval(PROGRAM_ENTRY) });
+    // SAFETY: the loader passes the program's environment.
+    unsafe { life::start(environment) };
+    if session::get().is_some() {
+        // SAFETY: the handler is never unloaded.
+        unsafe { __register_atfork(0, 0, life::after_fork, 0) };
+        if let Some(thread) = thread::current() {
+            thread.claim().inspect(|claim| process::describe(claim.slot));
+            super::threads::watch_for_end(thread);
+        }
+    }
+}
