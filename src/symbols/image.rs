@@ -10,10 +10,10 @@ use std::time::SystemTime;
 use object::{Architecture, Object, ObjectSection, SectionFlags};
 
 use super::dwarf::{self, DebugInfo};
-use super::facts::Facts;
 use super::functions::{self, Code};
+use super::linkage::Linkage;
 use super::table::{self, Symbol};
-use super::{debug_file, frames, soundness};
+use super::{debug_file, frames, overlong_tables};
 use crate::code::{DirectCall, Processor};
 use crate::error::{Error, Result};
 use crate::profile::LinkAddr;
@@ -64,7 +64,7 @@ pub struct Image {
     dwarf: OnceLock<Option<dwarf::Index>>,
     functions: OnceLock<Vec<Code>>,
     frames: OnceLock<Vec<Range<u64>>>,
-    facts: OnceLock<Facts>,
+    linkage: OnceLock<Linkage>,
 }
 
 impl Image {
@@ -127,7 +127,7 @@ impl Image {
             Error::in_file(path, format_args!("it is damaged or cut short ({cause}); build or copy it again"))
         };
         let object = object::File::parse(contents.bytes()).map_err(|cause| damaged(&cause.to_string()))?;
-        if let Some(fault) = soundness::fault(&object, contents.bytes().len()) {
+        if let Some(fault) = overlong_tables::fault(&object, contents.bytes().len()) {
             return Err(damaged(fault));
         }
         let word_size = if object.is_64() { 8 } else { 4 };
@@ -142,7 +142,7 @@ impl Image {
             dwarf: OnceLock::new(),
             functions: OnceLock::new(),
             frames: OnceLock::new(),
-            facts: OnceLock::new(),
+            linkage: OnceLock::new(),
         })
     }
 
@@ -206,6 +206,13 @@ impl Image {
             self.bytes().get(section.in_file.clone())?.get(skipped..)
         };
         self.code_section_at(address).and_then(tail).unwrap_or_default()
+    }
+
+    /// The instructions of the one at this index in `functions()`.
+    pub(super) fn code_of(&self, function: usize) -> &[u8] {
+        let addresses = &self.functions()[function].addresses;
+        let code = self.code_from(addresses.start);
+        code.get(..(addresses.end - addresses.start) as usize).unwrap_or(code)
     }
 
     /// The last few bytes of code before `address`: enough to hold any call.
@@ -297,8 +304,8 @@ impl Image {
         Some((if index.is_separate { self.debug_file()? } else { self }, index))
     }
 
-    pub fn facts(&self) -> &Facts {
-        self.facts.get_or_init(|| Facts::of(self))
+    pub fn facts(&self) -> &Linkage {
+        self.linkage.get_or_init(|| Linkage::of(self))
     }
 
     /// Does now what the first look-ups would do, so that a spare thread can do it.

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
 use super::Policy::{self, Correct, GnuExact};
+use super::implied_file::ImpliedFiles;
 use super::symbols::text_section;
 use crate::gprof::table::Symbol;
 use crate::symbols::{self, Binding, DebugInfo, Image, Instance, Kind, Position};
@@ -13,7 +15,8 @@ use crate::symbols::{self, Binding, DebugInfo, Image, Instance, Kind, Position};
 /// Looks addresses up in DWARF.
 pub struct Locator<'a> {
     debug_info: DebugInfo<'a>,
-    policy: Policy,
+    /// `None` unless GNU's mistakes are wanted.
+    implied_files: Option<ImpliedFiles>,
     /// In a PE file GNU needs a function as well as a line, and where it finds neither, it tries
     /// again this much further on.
     retry_distance: Option<u64>,
@@ -27,9 +30,7 @@ impl<'a> Locator<'a> {
             self.debug_info.innermost_at(address)?;
         }
         let position = self.debug_info.position(address)?;
-        let mistaken =
-            (self.policy == GnuExact).then(|| self.debug_info.unit_file_if_implied(address)).flatten();
-        Some(Position { file: mistaken.unwrap_or(position.file), ..position })
+        Some(Position { file: self.mistake_at(address).map_or(position.file, |(file, _)| file), ..position })
     }
 
     pub fn instance(&self, address: u64) -> Option<Instance<'a>> {
@@ -39,10 +40,16 @@ impl<'a> Locator<'a> {
     /// Every address at which either answer may change, in no order.
     pub fn boundaries(&self) -> Vec<u64> {
         let mut boundaries = self.debug_info.boundaries();
+        let mistakes = boundaries.iter().filter_map(|&address| self.mistake_at(address));
+        boundaries.extend(mistakes.map(|(_, until)| until).collect::<Vec<_>>());
         if let Some(distance) = self.retry_distance {
             boundaries.extend(boundaries.clone().into_iter().map(|address| address.wrapping_sub(distance)));
         }
         boundaries
+    }
+
+    fn mistake_at(&self, address: u64) -> Option<(&'a Path, u64)> {
+        self.implied_files.as_ref()?.mistake_at(self.debug_info, address)
     }
 
     fn consulted(&self, address: u64) -> u64 {
@@ -70,7 +77,8 @@ impl Policy {
     pub(in crate::gprof) fn locator(self, image: &Image) -> Option<Locator<'_>> {
         let debug_info = image.debug_info()?;
         let retry_distance = (self == GnuExact && image.is_pe()).then(|| retry_distance(debug_info, image));
-        Some(Locator { debug_info, policy: self, retry_distance })
+        let implied_files = (self == GnuExact).then(ImpliedFiles::default);
+        Some(Locator { debug_info, implied_files, retry_distance })
     }
 
     pub(in crate::gprof) fn line_namer<'a>(

@@ -3,6 +3,7 @@
 //! The rest of the reports ask the `Policy` and never test which one it is. Each method says what
 //! GNU gprof does; the other branch is the right answer.
 
+mod implied_file;
 mod lines;
 mod selection;
 pub(super) mod static_arcs;

@@ -19,17 +19,11 @@ struct Row {
     line: u32,
 }
 
-/// A run of adjacent instructions.
-struct Sequence {
-    rows: Range<usize>,
-    /// The address from which it names its file. Until then DWARF implies file 1.
-    file_named_at: u64,
-}
-
 #[derive(Default)]
 pub struct LineTable {
     rows: Vec<Row>,
-    sequences: Stretches<Sequence>,
+    /// The rows of each run of adjacent instructions.
+    sequences: Stretches<Range<usize>>,
 }
 
 impl LineTable {
@@ -39,18 +33,18 @@ impl LineTable {
             return Self::default();
         }
         let (mut rows, mut sequences) = (Vec::<Row>::new(), Vec::new());
-        let (mut first, mut file_named_at) = (0, u64::MAX);
+        let mut first = 0;
         let mut machine = program.rows();
         while let Ok(Some((_, state))) = machine.next_row() {
             let address = state.address();
             if state.end_sequence() {
                 match rows.get(first).map(|row| row.address) {
                     Some(start) if start < address && image.code_section_at(start).is_some() => {
-                        sequences.push((start..address, Sequence { rows: first..rows.len(), file_named_at }));
+                        sequences.push((start..address, first..rows.len()));
                     }
                     _ => rows.truncate(first),
                 }
-                (first, file_named_at) = (rows.len(), u64::MAX);
+                first = rows.len();
                 continue;
             }
             // Of several rows for one address, the last describes the instruction.
@@ -58,9 +52,6 @@ impl LineTable {
                 rows.pop();
             }
             let (file, line) = (state.file_index() as u32, state.line().map_or(0, |line| line.get() as u32));
-            if file != 1 {
-                file_named_at = file_named_at.min(address);
-            }
             if rows[first..].last().is_none_or(|row| (row.file, row.line) != (file, line)) {
                 rows.push(Row { address, file, line });
             }
@@ -70,18 +61,12 @@ impl LineTable {
 
     /// The file number and the line.
     pub fn at(&self, address: u64) -> Option<(u32, u32)> {
-        let rows = &self.rows[self.sequences.at(address)?.rows.clone()];
+        let rows = &self.rows[self.sequences.at(address)?.clone()];
         rows[..rows.partition_point(|row| row.address <= address)].last().map(|row| (row.file, row.line))
     }
 
-    pub fn is_file_implied(&self, address: u64) -> bool {
-        self.sequences.at(address).is_some_and(|sequence| address < sequence.file_named_at)
-    }
-
     pub fn boundaries(&self) -> impl Iterator<Item = u64> {
-        let others =
-            self.sequences.0.iter().flat_map(|(range, sequence)| [sequence.file_named_at, range.end]);
-        self.rows.iter().map(|row| row.address).chain(others)
+        self.rows.iter().map(|row| row.address).chain(self.sequences.0.iter().map(|(range, _)| range.end))
     }
 }
 

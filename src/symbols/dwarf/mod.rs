@@ -26,6 +26,8 @@ use super::image::Image;
 /// `preload` reads every unit only if there are few: otherwise most of that work would be wasted.
 const MAX_UNITS_TO_PRELOAD: usize = 64;
 
+pub type LineProgram<'a> = gimli::IncompleteLineProgram<sections::Reader<'a>>;
+
 /// A line of source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position<'a> {
@@ -213,10 +215,15 @@ impl<'a> DebugInfo<'a> {
         self.position_in(unit, file, line)
     }
 
-    /// The unit's own file (number 0), if its line table leaves the file at `address` implied.
-    pub fn unit_file_if_implied(self, address: u64) -> Option<&'a Path> {
-        let unit = self.unit_at(address).filter(|unit| self.lines(unit).is_file_implied(address))?;
-        self.files(unit).first()?.as_deref()
+    /// The file that was compiled into the unit that holds `address`: number 0, from DWARF 5 on.
+    pub fn unit_file(self, address: u64) -> Option<&'a Path> {
+        self.files(self.unit_at(address)?).first()?.as_deref()
+    }
+
+    /// The program that makes the line table of the unit that holds `address`.
+    pub fn line_program(self, address: u64) -> Option<LineProgram<'a>> {
+        let program = self.read(self.unit_at(address)?, |_, unit| unit.line_program.clone())?;
+        self.budget().spend(program.header().unit_length()).map(|()| program)
     }
 
     /// The function whose machine code holds `address`.

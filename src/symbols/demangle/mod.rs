@@ -1,5 +1,7 @@
 //! From the names that linkers see to the names that programmers wrote.
 
+mod cost;
+
 use std::fmt::{self, Write};
 
 use super::names;
@@ -73,9 +75,10 @@ fn with_variadic_lambda(system: Demangler, symbol: &str) -> Option<String> {
     Some([name, clones].concat())
 }
 
-/// The system's demangler cannot be stopped, and 300 bytes can ask it for a terabyte.
+/// The system's demangler cannot be stopped, and 300 bytes can ask it for a terabyte. `growth` needs
+/// no grammar, so it also passes small names in a notation that is newer than `cost`.
 fn within_bounds(system: Demangler, symbol: &str) -> Option<String> {
-    let is_safe = growth(symbol) <= HARMLESS_GROWTH || system.is_quick_on(symbol);
+    let is_safe = growth(symbol) <= HARMLESS_GROWTH || cost::is_affordable(symbol);
     is_safe.then(|| system.demangle(symbol))?.filter(|name| name.len() <= names::MAX_BYTES)
 }
 
@@ -162,6 +165,28 @@ mod tests {
         for symbol in [doubling(37), deep, packs, conversions] {
             assert!(readable(&symbol) == symbol);
         }
+    }
+
+    /// The C++ library's own symbols use most of the grammar.
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn the_cost_of_real_names_is_understood() {
+        let path = std::process::Command::new("g++").arg("-print-file-name=libstdc++.so").output().unwrap();
+        let library =
+            crate::symbols::Image::open(str::from_utf8(&path.stdout).unwrap().trim().as_ref()).unwrap();
+        let functions = library.functions().iter().map(|code| &*code.symbol);
+        let names: Vec<_> = functions.filter(|name| name.starts_with("_Z") && !name.contains('@')).collect();
+        let refused: Vec<_> = names.iter().filter(|name| !cost::is_affordable(name)).collect();
+        assert!(names.len() > 2000 && refused.is_empty(), "{refused:?}");
+    }
+
+    #[test]
+    fn growth_through_template_parameters_is_counted() {
+        // Each function is local to an instance of the last, and repeats its argument eight times.
+        let nest =
+            |depth| (0..depth).fold("i".to_owned(), |inner, _| format!("Z1fI{inner}Ev{}E1a", "T_".repeat(8)));
+        assert!(cost::is_affordable(&format!("_Z1g{}", nest(3))));
+        assert!(!cost::is_affordable(&format!("_Z1g{}", nest(12))));
     }
 
     #[test]

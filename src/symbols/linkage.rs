@@ -1,11 +1,11 @@
-//! What a file tells about how it was built.
+//! How a file was linked: what kind of file it is, and what it takes from libraries.
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::read::pe::PeFile64;
 use object::{LittleEndian, Object, ObjectKind, ObjectSymbol, elf};
 
 use super::image::Image;
-use super::{clones, hooks};
+use super::{hooks, names};
 
 const PROFILING_STARTS: [&[u8]; 3] = [b"__monstartup", b"monstartup", b"_monstartup"];
 const THREAD_STARTS: [&[u8]; 5] = [
@@ -17,10 +17,10 @@ const THREAD_STARTS: [&[u8]; 5] = [
 ];
 const CYGWIN_LIBRARIES: [&[u8]; 2] = [b"cygwin1.dll", b"msys-2.0.dll"];
 /// No more of the libraries that a program names are looked at.
-pub(super) const MAX_LIBRARIES: usize = 256;
+const MAX_LIBRARIES: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Facts {
+pub struct Linkage {
     /// A program, as opposed to a library.
     pub is_executable: bool,
     /// A program that runs without the dynamic loader.
@@ -35,7 +35,7 @@ pub struct Facts {
     pub uses_threads: bool,
 }
 
-impl Facts {
+impl Linkage {
     pub(super) fn of(image: &Image) -> Self {
         let Some(object) = image.object() else { return Self::default() };
         let (has_loader, is_pie) = match &object {
@@ -44,7 +44,7 @@ impl Facts {
             _ => (true, false),
         };
         let is_executable = object.kind() == ObjectKind::Executable || is_pie;
-        let mut facts = Self {
+        let mut linkage = Self {
             is_executable,
             is_static: is_executable && !has_loader,
             is_position_independent: is_pie,
@@ -52,14 +52,14 @@ impl Facts {
         };
         // The C library defines all of these without using them; a program holds only what it uses.
         for symbol in object.dynamic_symbols().filter(|symbol| symbol.is_undefined()) {
-            facts.note(symbol.name_bytes().unwrap_or_default());
+            linkage.note(symbol.name_bytes().unwrap_or_default());
         }
         if is_executable {
             for symbol in image.symbols() {
-                facts.note(symbol.name);
+                linkage.note(symbol.name);
             }
         }
-        facts
+        linkage
     }
 
     fn note(&mut self, symbol: &[u8]) {
@@ -105,16 +105,56 @@ impl Image {
         matches!(self.object(), Some(object::File::Pe64(file)) if uses_cygwin(&file) != Some(true))
     }
 
-    /// Whether the compiler optimised most of it; `None` if nothing tells.
-    pub fn is_optimised(&self) -> Option<bool> {
-        let facts = self.facts();
-        // A system library's debug file takes too long to open for this alone.
-        let is_worth_reading = facts.is_executable || self.has_own_dwarf();
-        let stated = is_worth_reading.then(|| self.debug_info()?.is_optimised()).flatten();
-        // In a static program, clones may be the C library's.
-        let has_clones = || self.functions().iter().any(|code| clones::split(&code.symbol).is_derived);
-        let is_naive = || facts.is_executable && !self.is_stripped() && self.looks_unoptimised();
-        let guessed = || if has_clones() { Some(true) } else { is_naive().then_some(false) };
-        stated.or_else(|| if facts.is_static { None } else { guessed() })
+    /// The shared libraries that it names.
+    pub fn needed_libraries(&self) -> Vec<String> {
+        match self.object() {
+            Some(object::File::Elf32(file)) => needed(&file),
+            Some(object::File::Elf64(file)) => needed(&file),
+            _ => Vec::new(),
+        }
     }
+
+    /// Whether it takes one of these symbols from a shared library.
+    pub fn imports(&self, names: &[&str]) -> bool {
+        self.object().is_some_and(|object| {
+            let mut imports = object.dynamic_symbols().filter(|symbol| symbol.is_undefined());
+            imports.any(|symbol| symbol.name().is_ok_and(|name| names.contains(&name)))
+        })
+    }
+
+    /// Whether it imports or defines one of these symbols.
+    pub fn refers_to(&self, names: &[&str]) -> bool {
+        self.imports(names)
+            || self.symbols().iter().any(|symbol| names.iter().any(|name| name.as_bytes() == symbol.name))
+    }
+
+    /// Whether it starts through a C library like glibc, as a bare-metal image does not.
+    pub fn is_hosted(&self) -> bool {
+        self.refers_to(&["__libc_start_main"])
+    }
+
+    /// Whether it was linked with the flags of `arcprof link-flags`.
+    pub fn holds_runtime(&self) -> bool {
+        self.has_symbol_with(b"arcprof_runtime")
+    }
+
+    /// Whether it is a static program that lacks the runtime, which cannot be preloaded into it.
+    pub fn needs_relinking(&self) -> bool {
+        self.facts().is_static && self.is_hosted() && !self.holds_runtime()
+    }
+
+    /// Whether it has Rust's start-up code, `std::rt`.
+    pub fn is_rust(&self) -> bool {
+        self.has_symbol_with(b"3std2rt")
+    }
+
+    fn has_symbol_with(&self, part: &[u8]) -> bool {
+        self.symbols().iter().any(|symbol| symbol.name.windows(part.len()).any(|window| window == part))
+    }
+}
+
+fn needed<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> Vec<String> {
+    let Ok(table) = file.elf_dynamic_table() else { return Vec::new() };
+    let entries = table.iter().filter(|entry| entry.tag == elf::DT_NEEDED).take(MAX_LIBRARIES);
+    entries.filter_map(|entry| Some(names::text(table.string(entry).ok()?).into_owned())).collect()
 }
