@@ -9,14 +9,15 @@ use crate::analysis::diagnose;
 use crate::analysis::summary::{self, Summary};
 use crate::error::Error;
 use crate::load;
-use crate::profile::{self, FunctionId, Note};
+use crate::profile::{self, FunctionId};
 
 /// One or more runs of a program, summed and analysed.
 pub struct Profile {
     model: profile::Profile,
     summary: Summary,
     ranked: Vec<FunctionId>,
-    findings: Vec<Note>,
+    /// The code and the message of each.
+    findings: Vec<(String, String)>,
 }
 
 /// What a profile's times measure.
@@ -50,7 +51,9 @@ impl Profile {
         }
         let model = load::load(&paths, |_, _| {})?;
         let summary = Summary::of(&model);
-        Ok(Self { ranked: summary.ranked(&model), findings: diagnose::findings(&model), summary, model })
+        let findings =
+            diagnose::findings(&model).into_iter().map(|it| (it.code.clone(), it.message())).collect();
+        Ok(Self { ranked: summary.ranked(&model), findings, summary, model })
     }
 
     /// The clock that was sampled.
@@ -191,17 +194,17 @@ impl<'a> Edge<'a> {
 
 /// A fault in a profile or in the way it was made.
 #[derive(Clone, Copy, Debug)]
-pub struct Finding<'a>(&'a Note);
+pub struct Finding<'a>(&'a (String, String));
 
 impl<'a> Finding<'a> {
     /// A name that never changes, such as `few-samples`.
     pub fn code(self) -> &'a str {
-        &self.0.code
+        &self.0.0
     }
 
     /// The evidence and the cure, in words that may change.
     pub fn message(self) -> &'a str {
-        &self.0.message
+        &self.0.1
     }
 }
 

@@ -41,7 +41,7 @@ pub fn gmon(data: &[u8]) {
     let mut reader = gmon::Reader::new(&PROGRAM);
     if reader.add(Path::new("gmon.out"), data).is_ok() {
         let mut profile = reader.finish();
-        diagnose::add_notes_from_executable(&mut profile, &PROGRAM);
+        crate::load::executable::add_notes(&mut profile, &PROGRAM);
         exercise(profile);
     }
     for policy in POLICIES {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::summary::{Share, Shares};
-use crate::profile::{FunctionId, Origin, Profile, Sample, StackId, State, ThreadId};
+use crate::profile::{FunctionId, Profile, Sample, StackId, State, ThreadId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
@@ -77,7 +77,7 @@ pub fn of(profile: &Profile, grouping: Grouping) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = (distinct.into_keys().zip(own))
         .map(|(identity, own)| Group { identity, own, total: None, calls: None, functions: Vec::new() })
         .collect();
-    if grouping.is_of_code() && profile.origin == Origin::Recording {
+    if grouping.is_of_code() && profile.has_stacks() {
         let totals =
             shares.total(groups.len(), |stack: StackId| Some(rows[profile.function_of(stack).index()]));
         groups.iter_mut().zip(totals).for_each(|(group, total)| group.total = Some(total));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::summary::{Share, Shares};
-use crate::profile::{FunctionId, LocationId, Origin, Profile, SourceLine};
+use crate::profile::{FunctionId, LocationId, Profile, SourceLine};
 
 /// One line as one function has it: a template or a macro can put a line in several.
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub fn of(profile: &Profile) -> Vec<Line> {
     let shares = Shares::new(profile);
     let own = shares.own(places.len(), |sample| Some(row_of(profile[sample.stack].location)));
     let total = shares.total(places.len(), |stack| Some(row_of(profile[stack].location)));
-    let measured = profile.origin == Origin::Recording;
+    let measured = profile.has_stacks();
     let mut lines: Vec<Line> = (places.into_keys().zip(own).zip(total))
         .map(|(((function, line), own), total)| Line {
             function,

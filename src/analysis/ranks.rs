@@ -1,7 +1,7 @@
 //! How evenly the ranks of a parallel job share each function's time.
 
 use super::stats::{Sums, Trials};
-use crate::profile::{Origin, Profile};
+use crate::profile::Profile;
 
 /// A time over all ranks. A rank that has none of it counts as 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,7 +40,7 @@ impl Balance {
         Some(Self {
             whole: spreads(parts.own(1, |_| Some(0)))[0],
             own: spreads(parts.own(count, |sample| function(sample.stack))),
-            total: (profile.origin == Origin::Recording).then(|| spreads(parts.inclusive(count, function))),
+            total: profile.has_stacks().then(|| spreads(parts.inclusive(count, function))),
             ranks,
         })
     }

@@ -36,7 +36,7 @@ pub use recorder::{Recorder, host_name};
 pub use unsupported::{Recorder, host_name, static_runtime};
 
 use crate::error::Error;
-use crate::profile::{Clock, Ending, Profile};
+use crate::profile::{Clock, Ending, MovedCalls, Profile};
 
 pub struct Settings {
     /// The program and its arguments.
@@ -50,6 +50,7 @@ pub struct Settings {
 /// One run of the program.
 pub struct Recording {
     pub profile: Profile,
+    pub moved_calls: Vec<MovedCalls>,
     /// `None` if the program was still running when the recording ended.
     pub ending: Option<Ending>,
     pub interruption: Option<Interruption>,

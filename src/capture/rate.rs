@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 
 use rustix::time::{ClockId, clock_getres};
 
-use crate::profile::Note;
+use crate::profile::Finding;
 use crate::sys::recording::open_perf_timer;
 
 pub struct Timing {
@@ -12,7 +12,7 @@ pub struct Timing {
     /// Below the tick only if perf events are allowed.
     pub period_ns: u64,
     /// Why the rate is not the one asked for.
-    pub note: Option<Note>,
+    pub note: Option<Finding>,
     /// The kernel takes milliseconds over its first perf event. This spares the program that wait.
     _first_event: Option<OwnedFd>,
 }
@@ -32,13 +32,13 @@ impl Timing {
         match open_perf_timer(period_ns) {
             Ok(event) => Self { _first_event: Some(event), ..at(period_ns) },
             Err(cause) => {
-                let message = format!(
+                let evidence = format!(
                     "A rate of {rate} Hz needs perf events, which this system refuses ({cause}), so running threads \
-                     were sampled at the kernel's tick of {tick_rate} Hz. They need Linux 5.13, \
-                     kernel.perf_event_paranoid at 2 or less, and no seccomp filter against perf_event_open; \
-                     or use --repeat for more samples."
+                     were sampled at the kernel's tick of {tick_rate} Hz."
                 );
-                Self { note: Some(Note::new("rate-limited", message)), ..at(tick_ns) }
+                let cure = "They need Linux 5.13, kernel.perf_event_paranoid at 2 or less, and no seccomp filter \
+                            against perf_event_open; or use --repeat for more samples.";
+                Self { note: Some(Finding::advice("rate-limited", evidence).cure(cure)), ..at(tick_ns) }
             }
         }
     }

@@ -11,12 +11,12 @@ use super::preload::{Collector, Session};
 use super::program::{self, Method, Program};
 use super::rate::Timing;
 use super::{Failure, Recording, Settings, Straggler};
-use crate::convert::Converter;
 use crate::convert::event::RunEnd;
 use crate::convert::objects::Objects;
+use crate::convert::{Converted, Converter};
 use crate::error::{Error, Result};
 use crate::load;
-use crate::profile::{Ending, Note, Profile, Run};
+use crate::profile::{Ending, Finding, Run};
 use crate::protocol;
 
 /// Records runs of one command. It takes over the process's signals and children.
@@ -63,7 +63,7 @@ impl Recorder {
         let mut command = Command::new(&self.settings.command[0]);
         command.args(&self.settings.command[1..]);
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let (mut profile, outcome) = match self.program.method {
+        let (Converted { mut profile, moved_calls }, outcome) = match self.program.method {
             Method::Runtime { has_address_sanitizer } => {
                 if has_address_sanitizer {
                     // The runtime sets this as a default too, but the program may have its own.
@@ -88,14 +88,14 @@ impl Recorder {
             ending: outcome.ending,
             ..std::mem::take(run)
         };
-        Ok(Recording { profile, ending: outcome.ending, interruption: outcome.interruption })
+        Ok(Recording { profile, moved_calls, ending: outcome.ending, interruption: outcome.interruption })
     }
 
     fn record_with_runtime(
         &mut self,
         mut command: Command,
         on_wait: impl FnMut(&[Straggler]),
-    ) -> Result<(Profile, Outcome), Failure> {
+    ) -> Result<(Converted, Outcome), Failure> {
         let session = Session::create(&self.timing, &self.library)?;
         // An outer recorder's runtime would count each call again.
         let preload =
@@ -126,15 +126,14 @@ impl Recorder {
             lost_samples,
             notes,
         };
-        let profile = converter.finish(end);
-        Ok((profile, outcome))
+        Ok((converter.finish(end), outcome))
     }
 
     fn record_through_gmon(
         &mut self,
         mut command: Command,
         on_wait: impl FnMut(&[Straggler]),
-    ) -> Result<(Profile, Outcome), Failure> {
+    ) -> Result<(Converted, Outcome), Failure> {
         let folder =
             tempfile::tempdir().map_err(|cause| Error::io(&std::env::temp_dir(), "write", &cause))?;
         command.env("GMON_OUT_PREFIX", folder.path().join("gmon"));
@@ -150,15 +149,11 @@ impl Recorder {
             );
         }
         let mut profile = load::load(&[self.program.path.clone(), gmon], |_, _| {})?;
-        profile.runs[0].notes.push(Note::new(
-            "static-gmon-fallback",
-            format!(
-                "The program is static and lacks arcprof's runtime, so this profile comes from the gmon.out \
-                 that its first process wrote, and totals are estimates. For measured ones, {}.",
-                program::RELINK
-            ),
-        ));
-        Ok((profile, outcome))
+        let evidence = "The program is static and lacks arcprof's runtime, so this profile comes from the \
+                        gmon.out that its first process wrote, and totals are estimates.";
+        let cure = format!("For measured ones, {}.", program::RELINK);
+        profile.runs[0].notes.push(Finding::advice("static-gmon-fallback", evidence).cure(cure));
+        Ok((Converted { profile, moved_calls: Vec::new() }, outcome))
     }
 
     /// Runs a shell command that is not recorded.

@@ -10,7 +10,7 @@ use super::{output, progress};
 use crate::analysis::diagnose;
 use crate::error::Result;
 use crate::load;
-use crate::profile::{Note, Origin};
+use crate::profile::{Finding, Origin};
 use crate::report::{findings, json, names};
 use crate::symbols::Image;
 
@@ -41,8 +41,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let image = Image::open(&arguments.executable)?;
     let absent = arguments.profile.as_ref().filter(|path| load::is_absent_gmon(path));
     let (notes, omits_libraries) = match (&arguments.profile, absent) {
-        (None, _) => (diagnose::before_run(&image), false),
-        (_, Some(path)) => (vec![diagnose::no_gmon(path, &image)], false),
+        (None, _) => (load::executable::before_run(&image), false),
+        (_, Some(path)) => (vec![load::executable::no_gmon(path, &image)], false),
         (Some(path), None) => {
             let profile = progress::load(&[arguments.executable.clone(), path.clone()])?;
             (diagnose::findings(&profile), profile.origin == Origin::Gmon && !image.facts().is_static)
@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(if absent.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn text(arguments: &Arguments, notes: &[Note], omits_libraries: bool) -> String {
+fn text(arguments: &Arguments, notes: &[Finding], omits_libraries: bool) -> String {
     if !notes.is_empty() {
         return findings::render(notes, output::width());
     }

@@ -9,7 +9,7 @@ use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::analysis::diagnose;
 use crate::error::{Error, Result};
-use crate::profile::Note;
+use crate::profile::Finding;
 use crate::report::names;
 
 /// The width of text that goes to a file or a pipe.
@@ -64,7 +64,7 @@ pub fn warning(message: &dyn Display) {
 }
 
 /// For output that has no place for findings: warns of those that make its figures wrong.
-pub fn faults(findings: &[Note]) {
+pub fn faults(findings: &[Finding]) {
     diagnose::faults(findings).for_each(|fault| warning(&fault));
 }
 

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum, ValueHint, value_parser};
 
 use super::overwrite::{self, Writing};
 use super::{output, progress};
-use crate::analysis::stats;
+use crate::analysis::{diagnose, stats};
 use crate::capture::destination::{self, Identity};
 use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Straggler};
 use crate::error::{Error, Result};
@@ -214,7 +214,9 @@ impl Series<'_> {
         if let Some(script) = &self.arguments.prepare {
             self.recorder.prepare(script)?;
         }
-        let Recording { profile, ending, interruption } = self.recorder.record(announce)?;
+        let Recording { mut profile, moved_calls, ending, interruption } = self.recorder.record(announce)?;
+        let tail_calls = diagnose::tail_calls(&profile, &moved_calls);
+        profile.runs[0].notes.extend(tail_calls);
         if self.ending.is_none_or(|earlier| earlier == Ending::Exit(0)) || ending.is_none() {
             self.ending = ending;
         }

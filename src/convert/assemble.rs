@@ -8,12 +8,12 @@ use super::address_space::Place;
 use super::event::{RunEnd, Source};
 use super::ledger::{BySource, Ledger, RawArc, StackTree, ThreadLedger};
 use super::objects::{self, ObjectId, Objects, Owner};
-use super::weights;
-use crate::analysis::diagnose;
+use super::{Converted, weights};
 use crate::profile::*;
+use crate::symbols::findings::abandoned_dwarf;
 use crate::symbols::{self, CountedCall, Image, Resolver};
 
-pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunEnd) -> Profile {
+pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunEnd) -> Converted {
     let factors = weights::factors(&collected, end.period_ns.max(end.tick_ns) as f64 / 1e9);
     let mut namer = Namer {
         objects,
@@ -55,11 +55,11 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
     let resolved =
         namer.resolvers.iter().filter_map(|(&object, resolver)| Some((resolver.as_ref()?.module(), object)));
     let objects_by_module: FxHashMap<_, _> = resolved.collect();
-    let moved_arcs =
-        diagnose::tail_calls(namer.builder.profile(), |module| namer.image(*objects_by_module.get(&module)?));
+    let moved_calls =
+        symbols::moved_calls(namer.builder.profile(), |module| namer.image(*objects_by_module.get(&module)?));
     let named: BTreeSet<ObjectId> = objects_by_module.into_values().collect();
-    let without_lines = named.into_iter().find_map(|object| diagnose::abandoned_dwarf(namer.image(object)?));
-    namer.notes.extend(moved_arcs.into_iter().chain(without_lines));
+    let without_lines = named.into_iter().find_map(|object| abandoned_dwarf(namer.image(object)?));
+    namer.notes.extend(without_lines);
     namer.notes.extend(namer.has_nameless_calls.then(nameless_calls));
     let mut profile = namer.builder.finish();
     profile[run] = Run {
@@ -70,15 +70,13 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
         notes: [end.notes, namer.notes].concat(),
         ..Run::default()
     };
-    profile
+    Converted { profile, moved_calls }
 }
 
-fn nameless_calls() -> Note {
-    Note::new(
-        "calls-unnamed",
-        "A process could not open /proc/self/maps when it first made some calls, so they are counted under \
-         [unknown], and the counts of their functions are too low. Leave it a free descriptor and /proc.",
-    )
+fn nameless_calls() -> Finding {
+    let evidence = "A process could not open /proc/self/maps when it first made some calls, so they are counted \
+                    under [unknown], and the counts of their functions are too low.";
+    Finding::fault("calls-unnamed", evidence).cure("Leave it a free descriptor and /proc.")
 }
 
 fn whole_nanoseconds(seconds: f64) -> f64 {
@@ -132,7 +130,7 @@ struct Namer<'a> {
     builder: Builder,
     /// `None` for an object that has no code to read.
     resolvers: FxHashMap<ObjectId, Option<Resolver<'a>>>,
-    notes: Vec<Note>,
+    notes: Vec<Finding>,
     has_nameless_calls: bool,
 }
 
@@ -146,12 +144,12 @@ impl<'a> Namer<'a> {
         let resolver = self.resolvers.entry(id).or_insert_with(|| {
             let code = object.code.as_ref().filter(|code| !code.was_overwritten());
             if code.is_none() && object.name.starts_with('/') && !object.name.starts_with("/memfd:") {
-                let message = format!(
-                    "{} could not be read as it was when it ran, so its functions have no names. Keep it readable \
-                     and unchanged until the recording ends.",
+                let evidence = format!(
+                    "{} could not be read as it was when it ran, so its functions have no names.",
                     object.name
                 );
-                self.notes.push(Note::new("module-unreadable", message));
+                let cure = "Keep it readable and unchanged until the recording ends.";
+                self.notes.push(Finding::fault("module-unreadable", evidence).cure(cure));
             }
             code.map(|code| Resolver::new(&code.image, &mut self.builder))
         });

@@ -145,5 +145,5 @@ pub struct RunEnd {
     pub tick_ns: u64,
     pub lost_samples: u64,
     /// What the capture missed.
-    pub notes: Vec<crate::profile::Note>,
+    pub notes: Vec<crate::profile::Finding>,
 }

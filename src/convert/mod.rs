@@ -23,7 +23,7 @@ use self::ledger::{Ledger, ProcessLedger, RawArc, ThreadLedger};
 use self::objects::Objects;
 use self::unwind::{CodeView, End, StackMemory, Unwinder};
 use self::weights::Window;
-use crate::profile::{Clock, Profile};
+use crate::profile::{Clock, MovedCalls, Profile};
 
 struct LiveProcess {
     /// Index in `Ledger::processes`.
@@ -37,6 +37,13 @@ struct LiveThread {
     ledger: ThreadLedger,
     /// `None` if ticks stand for a part of its clock only.
     window: Option<Window>,
+}
+
+/// One run.
+pub struct Converted {
+    pub profile: Profile,
+    /// What tail calls did to the counts, for `diagnose::tail_calls` to weigh.
+    pub moved_calls: Vec<MovedCalls>,
 }
 
 /// Takes the events of one run. Those of a thread or process that is not live are ignored.
@@ -170,7 +177,7 @@ impl<'a> Converter<'a> {
     }
 
     /// The profile of the threads that have ended. Its run lacks what only the launcher knows.
-    pub fn finish(mut self, end: RunEnd) -> Profile {
+    pub fn finish(mut self, end: RunEnd) -> Converted {
         self.ledger.tree.seal();
         assemble::profile(self.ledger, self.objects, self.clock, end)
     }

@@ -103,14 +103,16 @@ impl Program {
         converter
             .end_thread(THREAD, ThreadEnd { name: "code".into(), cpu: CpuTime::Final(cpu), lifetime: cpu });
         let (period_ns, tick_ns) = (4_000_000, 4_000_000);
-        converter.finish(RunEnd {
-            program: None,
-            cpu_seconds: cpu,
-            period_ns,
-            tick_ns,
-            lost_samples: 0,
-            notes: Vec::new(),
-        })
+        converter
+            .finish(RunEnd {
+                program: None,
+                cpu_seconds: cpu,
+                period_ns,
+                tick_ns,
+                lost_samples: 0,
+                notes: Vec::new(),
+            })
+            .profile
     }
 
     /// The functions of a stack at `SP`, innermost first, and then "cut" if it is.

@@ -59,7 +59,7 @@ impl<'a> Inputs<'a> {
             None => {}
         }
         for note in notes {
-            warn(&note.message);
+            warn(&note.message());
         }
         let description = self.options.file_info.then(|| print::file_info(path, &gmon, self.options.policy));
         self.options.policy.adjust_rates(&mut gmon, &self.sum);

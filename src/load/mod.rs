@@ -1,11 +1,14 @@
 //! From a command's operands to one profile. Operands are told apart by content, not by name.
 
+pub mod executable;
+#[cfg(test)]
+mod tests;
+
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use crate::analysis::diagnose;
 use crate::error::{Error, Result};
 use crate::format::native::DEFAULT_PROFILE;
 use crate::format::{gmon, native};
@@ -128,7 +131,7 @@ pub fn load(paths: &[PathBuf], progress: impl FnMut(usize, usize)) -> Result<Pro
     let profiles = if profiles.is_empty() { vec![default_profile(image.as_ref())?] } else { profiles };
     let mut sum = sum(&profiles, image.as_ref(), progress)?;
     if let Some(image) = &image {
-        diagnose::add_notes_from_executable(&mut sum, image);
+        executable::add_notes(&mut sum, image);
     }
     Ok(sum)
 }
@@ -162,7 +165,7 @@ pub fn is_absent_gmon(path: &Path) -> bool {
 }
 
 fn no_gmon(path: &Path, image: &Image) -> Error {
-    let mut message = diagnose::no_gmon(path, image).message;
+    let mut message = executable::no_gmon(path, image).message();
     if Path::new(DEFAULT_PROFILE).exists() {
         message += &format!("\nFor the recording in this folder, give {DEFAULT_PROFILE} alone.");
     }

@@ -25,7 +25,9 @@ fn text() -> impl Strategy<Value = String> {
 fn run() -> impl Strategy<Value = Run> {
     let ending =
         option::of(prop_oneof![any::<i32>().prop_map(Ending::Exit), (1..64).prop_map(Ending::Signal)]);
-    let notes = vec((text(), text()).prop_map(|(code, message)| Note { code, message }), 0..3);
+    let note = (text(), prop_oneof![Just(Severity::Advice), Just(Severity::Fault)], text(), text())
+        .prop_map(|(code, severity, evidence, cure)| Finding::new(&code, severity, evidence).cure(cure));
+    let notes = vec(note, 0..3);
     let origin = (vec(text(), 0..3), text(), option::of(0..3u32), any::<u64>());
     let times = (option::of(amount()), option::of(amount()), option::of(amount()), amount(), amount());
     (origin, times, ending, any::<u64>(), notes).prop_map(|(origin, times, ending, lost_samples, notes)| {

@@ -3,16 +3,22 @@
 #[cfg(test)]
 pub mod arbitrary;
 mod builder;
+mod circumstance;
 mod ending;
+mod finding;
 mod id;
 pub mod merge;
 mod model;
 pub mod name;
 #[cfg(test)]
+pub mod simulation;
+#[cfg(test)]
 pub mod sketch;
 mod validate;
 
 pub use builder::Builder;
+pub use circumstance::Circumstance;
+pub use finding::{Cure, Finding, Severity};
 pub use id::*;
 pub use model::*;
 pub use validate::{Invalid, limits};

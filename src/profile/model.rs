@@ -1,5 +1,6 @@
 //! The tables of a profile.
 
+use super::Finding;
 use super::id::*;
 
 /// Everything that is known about one or more runs of a program.
@@ -24,12 +25,10 @@ pub struct Profile {
     pub calls: Vec<Call>,
 }
 
-/// Where a profile came from, which decides how its inclusive times are found.
+/// What wrote a profile. For what it holds, ask `has_stacks` and `has_counts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// Whole stacks: inclusive times are measured.
     Recording,
-    /// Stacks one frame deep: inclusive times are estimated from call counts.
     Gmon,
 }
 
@@ -69,28 +68,14 @@ pub struct Run {
     pub lost_samples: u64,
     /// Time on the profile's clock that is known to have passed but is in no sample.
     pub unsampled_seconds: f64,
-    pub notes: Vec<Note>,
+    /// The findings that only the reader or the recorder was in a position to make.
+    pub notes: Vec<Finding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Exit(i32),
     Signal(i32),
-}
-
-/// A finding that only the reader or the recorder was in a position to make.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Note {
-    /// Stable, in kebab case.
-    pub code: String,
-    /// The evidence, then the cure.
-    pub message: String,
-}
-
-impl Note {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into() }
-    }
 }
 
 /// One program image: a process that calls `exec` becomes a second row with the same pid.
@@ -241,6 +226,15 @@ pub struct Call {
     pub site: Option<LocationId>,
     pub callee: FunctionId,
     pub count: u64,
+}
+
+/// Calls that are counted as made by `apparent_caller`, though `jumper` made them as tail calls.
+#[derive(Clone, Copy, Debug)]
+pub struct MovedCalls {
+    pub apparent_caller: FunctionId,
+    pub jumper: FunctionId,
+    pub callee: FunctionId,
+    pub count: f64,
 }
 
 impl Profile {

@@ -4,30 +4,30 @@ use anstyle::{AnsiColor, Color, Style};
 use serde::Serialize;
 
 use super::names;
-use crate::profile::Note;
+use crate::profile::Finding;
 
 const CODE: Style = Style::new().bold().fg_color(Some(Color::Ansi(AnsiColor::Yellow)));
 
 /// A finding in JSON.
 #[derive(Serialize)]
-pub struct Finding<'a> {
+pub struct Diagnostic<'a> {
     code: &'a str,
-    message: &'a str,
+    message: String,
 }
 
-pub fn for_json(notes: &[Note]) -> Vec<Finding<'_>> {
-    notes.iter().map(|Note { code, message }| Finding { code, message }).collect()
+pub fn for_json(findings: &[Finding]) -> Vec<Diagnostic<'_>> {
+    findings.iter().map(|finding| Diagnostic { code: &finding.code, message: finding.message() }).collect()
 }
 
 /// The heading and the findings, each paragraph with its style and indent; nothing if there are none.
-pub fn paragraphs(notes: &[Note]) -> impl Iterator<Item = (&str, Style, usize)> {
-    let heading = (!notes.is_empty()).then_some(("Findings", Style::new().bold(), 0));
-    let findings = notes.iter().flat_map(|note| [(&*note.code, CODE, 2), (&*note.message, Style::new(), 4)]);
-    heading.into_iter().chain(findings)
+pub fn paragraphs(findings: &[Finding]) -> impl Iterator<Item = (String, Style, usize)> {
+    let heading = (!findings.is_empty()).then(|| ("Findings".to_owned(), Style::new().bold(), 0));
+    let parts = |finding: &Finding| [(finding.code.clone(), CODE, 2), (finding.message(), Style::new(), 4)];
+    heading.into_iter().chain(findings.iter().flat_map(parts))
 }
 
-pub fn render(notes: &[Note], width: usize) -> String {
-    paragraphs(notes).map(|(text, style, indent)| wrapped(text, style, indent, width)).collect()
+pub fn render(findings: &[Finding], width: usize) -> String {
+    paragraphs(findings).map(|(text, style, indent)| wrapped(&text, style, indent, width)).collect()
 }
 
 /// Any text as safe, styled lines of a length that is easy to read.

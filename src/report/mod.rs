@@ -1,5 +1,6 @@
 //! Turning analyses into text, pages and other tools' formats.
 
+mod columns;
 pub mod compare;
 pub mod export;
 pub mod findings;

@@ -3,7 +3,7 @@
 use crate::analysis::groups::Grouping;
 use crate::analysis::summary::Summary;
 use crate::analysis::tree::Direction;
-use crate::profile::{FunctionId, Note, Profile};
+use crate::profile::{Finding, FunctionId, Profile};
 
 pub struct Subject<'a> {
     /// With the filters applied.
@@ -14,11 +14,11 @@ pub struct Subject<'a> {
     /// The total before any filter.
     pub unfiltered_seconds: f64,
     /// Made from the unfiltered profile, since a filter neither causes nor cures them.
-    pub findings: &'a [Note],
+    pub findings: &'a [Finding],
 }
 
 impl<'a> Subject<'a> {
-    pub fn unfiltered(profile: &'a Profile, summary: &'a Summary, findings: &'a [Note]) -> Self {
+    pub fn unfiltered(profile: &'a Profile, summary: &'a Summary, findings: &'a [Finding]) -> Self {
         Self { profile, summary, filters: &[], unfiltered_seconds: summary.total_seconds, findings }
     }
 }

@@ -267,7 +267,7 @@ fn a_static_child_is_in_no_sample() {
 #[test]
 fn every_code_is_documented() {
     let docs = std::fs::read_to_string(project("docs/findings.md")).unwrap();
-    let search = r#"grep -rzoP --include='*.rs' --exclude=tests.rs 'Note::new\(\s*"\K[a-z-]+' -h"#;
+    let search = r#"grep -rzoP --include='*.rs' --exclude=tests.rs --exclude=finding.rs 'Finding::(advice|fault)\(\s*"\K[a-z-]+' -h"#;
     let codes = Scratch::new().sh(&format!("{search} '{}'", project("src").display())).ok().stdout;
     assert!(codes.contains("few-samples"));
     for code in codes.split_terminator('\0') {

@@ -5,7 +5,7 @@ mod change;
 mod matching;
 
 use crate::analysis::stats::{Sums, Trials};
-use crate::profile::{Clock, FunctionId, Note, Profile};
+use crate::profile::{Clock, Finding, FunctionId, Profile};
 use change::Mean;
 pub use change::{Change, Verdict};
 use matching::Matching;
@@ -37,7 +37,7 @@ pub struct Comparison {
     /// Those with self time or calls on either side: the largest change in self time first.
     pub functions: Vec<FunctionChange>,
     /// What the comparison cannot know.
-    pub caveats: Vec<Note>,
+    pub caveats: Vec<Finding>,
 }
 
 pub struct Side {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::stats::simulation::{Program, Random, TICK};
+use crate::profile::simulation::{Program, Random, TICK};
 
 const EXPERIMENTS: usize = 200;
 const SPLIT: [f64; 4] = [0.1, 0.2, 0.06, 0.04];

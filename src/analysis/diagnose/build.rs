@@ -3,74 +3,58 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Times, heaviest};
-use crate::profile::{Module, ModuleId, Note, Origin, Profile};
+use crate::profile::{Circumstance, Cure, Finding, Module, Origin, Profile};
 
 const UNOPTIMISED_PERCENT: f64 = 20.0;
 const NAMELESS_PERCENT: f64 = 10.0;
 /// Distributions strip their libraries, and the caller of a nameless routine usually tells enough.
 const NAMELESS_SYSTEM_PERCENT: f64 = 50.0;
-const SYSTEM_FOLDERS: [&str; 7] =
-    ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/", "/bin/"];
 
-pub fn findings(profile: &Profile, times: &Times) -> Vec<Note> {
+pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
     let checks = [not_instrumented, stripped, unoptimised, mixed_builds];
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
-pub fn not_compiled_with_pg(name: &str, is_rust: bool) -> Note {
-    let (cause, cure) = if is_rust {
-        ("calls no counting hook", "build it with nightly Rust's -Z instrument-mcount")
-    } else {
-        ("was compiled without -pg", "add -pg to the flags of every compile step")
+pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Finding {
+    let is_rust = circumstances.contains(&Circumstance::Rust);
+    let cause = if is_rust { "calls no counting hook" } else { "was compiled without -pg" };
+    let for_counts = |step: &str| {
+        Cure::by_recording(format!(
+            "`arcprof record` measures times and stacks without it; for call counts, {step}."
+        ))
     };
-    let message = format!(
-        "{name} {cause}, so its calls are not counted. `arcprof record` measures times and stacks \
-         without it; for call counts, {cure}."
+    Finding::advice("not-compiled-with-pg", format!("{name} {cause}, so its calls are not counted."))
+        .cure(for_counts("add -pg to the flags of every compile step"))
+        .cure_for(Circumstance::Rust, for_counts("build it with nightly Rust's -Z instrument-mcount"))
+}
+
+pub fn stripped_program(name: &str) -> Finding {
+    let evidence =
+        format!("{name} has been stripped of its symbols, so its functions have offsets for names.");
+    Finding::advice("stripped", evidence).cure(
+        "Link it without -s and do not run strip, or keep the symbols beside it with \
+         `objcopy --only-keep-debug` and `--add-gnu-debuglink`.",
+    )
+}
+
+pub fn unoptimised_build(name: &str) -> Finding {
+    let evidence = format!(
+        "{name} was compiled without optimisation, so its time goes to code that a release build would not have."
     );
-    Note::new("not-compiled-with-pg", message)
-}
-
-pub fn stripped_program(name: &str) -> Note {
-    let message = format!(
-        "{name} has been stripped of its symbols, so its functions have offsets for names. Link it \
-         without -s and do not run strip, or keep the symbols beside it with `objcopy --only-keep-debug` \
-         and `--add-gnu-debuglink`."
-    );
-    Note::new("stripped", message)
-}
-
-pub fn unoptimised_build(name: &str) -> Note {
-    let message = format!(
-        "{name} was compiled without optimisation, so its time goes to code that a release build would \
-         not have. Rebuild it with -O2 (for Rust, --release)."
-    );
-    Note::new("unoptimised", message)
-}
-
-fn is_system(module: &Module) -> bool {
-    module.path.starts_with('[') || SYSTEM_FOLDERS.iter().any(|folder| module.path.starts_with(folder))
-}
-
-/// The executable whose processes took most time, or failing any time the last to start: the
-/// program, as opposed to the shell or `make` that ran it.
-pub fn main_program(profile: &Profile) -> Option<ModuleId> {
-    let seconds = profile.seconds_by_executable();
-    let executables = profile.processes.iter().rev().filter_map(|process| process.executable);
-    heaviest(executables.map(|id| (id, seconds[id.index()]))).map(|(id, _)| id)
+    Finding::advice("unoptimised", evidence).cure("Rebuild it with -O2 (for Rust, --release).")
 }
 
 /// A recording is sound without call counts. It gets the finding only if the program looks like the
 /// user's own build, for which a flag is all that is missing.
-fn not_instrumented(profile: &Profile, _: &Times) -> Option<Note> {
-    let program = &profile[main_program(profile)?];
-    let could_rebuild = profile.origin == Origin::Gmon || !(program.stripped || is_system(program));
-    let is_rust = || profile.functions.iter().any(|function| function.name.starts_with("std::rt::"));
-    (could_rebuild && profile.calls.is_empty() && !program.instrumented)
-        .then(|| not_compiled_with_pg(program.name(), is_rust()))
+fn not_instrumented(profile: &Profile, _: &Times) -> Option<Finding> {
+    let program = &profile[profile.main_program()?];
+    let could_rebuild = profile.origin == Origin::Gmon || !(program.stripped || program.is_system());
+    (could_rebuild && !profile.has_counts() && !program.instrumented)
+        .then(|| not_compiled_with_pg(program.name(), &profile.circumstances()))
 }
 
-fn stripped(profile: &Profile, times: &Times) -> Option<Note> {
-    if let Some(program) = main_program(profile).map(|id| &profile[id])
+fn stripped(profile: &Profile, times: &Times) -> Option<Finding> {
+    if let Some(program) = profile.main_program().map(|id| &profile[id])
         && program.stripped
         && program.instrumented
     {
@@ -82,29 +66,30 @@ fn stripped(profile: &Profile, times: &Times) -> Option<Note> {
         nameless[profile[function].module.index()] += times.percent(seconds);
     }
     let is_material = |&(module, share): &(&Module, f64)| {
-        let least = if is_system(module) { NAMELESS_SYSTEM_PERCENT } else { NAMELESS_PERCENT };
+        let least = if module.is_system() { NAMELESS_SYSTEM_PERCENT } else { NAMELESS_PERCENT };
         module.stripped && !module.path.starts_with('[') && share > least
     };
     let (module, share) = heaviest(profile.modules.iter().zip(nameless).filter(is_material))?;
-    if !is_system(module) {
+    if !module.is_system() {
         return Some(stripped_program(module.name()));
     }
-    let message = format!(
+    let evidence = format!(
         "{share:.0}% of the time is in functions of {} that have offsets for names, because it has been \
-         stripped of its symbols. Install its debug package (on Debian, libc6-dbg or NAME-dbgsym; on \
-         Fedora, `dnf debuginfo-install NAME`) and record again.",
+         stripped of its symbols.",
         module.name()
     );
-    (times.samples >= super::ENOUGH_SAMPLES).then(|| Note::new("stripped", message))
+    let cure = "Install its debug package (on Debian, libc6-dbg or NAME-dbgsym; on Fedora, \
+                `dnf debuginfo-install NAME`) and record again.";
+    (times.samples >= super::ENOUGH_SAMPLES).then(|| Finding::advice("stripped", evidence).cure(cure))
 }
 
-fn unoptimised(profile: &Profile, times: &Times) -> Option<Note> {
+fn unoptimised(profile: &Profile, times: &Times) -> Option<Finding> {
     let mut shares = vec![0.0; profile.modules.len()];
     for (function, seconds) in times.by_function() {
         shares[profile[function].module.index()] += times.percent(seconds);
     }
     if times.samples < super::ENOUGH_SAMPLES
-        && let Some(program) = main_program(profile)
+        && let Some(program) = profile.main_program()
     {
         shares[program.index()] = 100.0;
     }
@@ -114,8 +99,8 @@ fn unoptimised(profile: &Profile, times: &Times) -> Option<Note> {
 }
 
 /// Within one run, two builds at one path are a program's own doing, as in a `configure` script.
-fn mixed_builds(profile: &Profile, _: &Times) -> Option<Note> {
-    let program = profile[main_program(profile)?].name();
+fn mixed_builds(profile: &Profile, _: &Times) -> Option<Finding> {
+    let program = profile[profile.main_program()?].name();
     let mut build_of_run = FxHashMap::default();
     for process in &profile.processes {
         if let Some(module) = process.executable.map(|id| &profile[id]).filter(|it| it.name() == program) {
@@ -124,10 +109,9 @@ fn mixed_builds(profile: &Profile, _: &Times) -> Option<Note> {
     }
     let builds: FxHashSet<_> = build_of_run.into_values().collect();
     (builds.len() > 1).then(|| {
-        let message = format!(
-            "The runs are of different builds of {program}, so a function can have a row for each. \
-             Report each build apart, or set them side by side with `arcprof compare BASE NEW`."
-        );
-        Note::new("mixed-builds", message)
+        let evidence =
+            format!("The runs are of different builds of {program}, so a function can have a row for each.");
+        Finding::fault("mixed-builds", evidence)
+            .cure("Report each build apart, or set them side by side with `arcprof compare BASE NEW`.")
     })
 }

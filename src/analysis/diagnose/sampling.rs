@@ -1,7 +1,7 @@
 //! Findings about what the samples cover.
 
 use super::{Times, heaviest, mention, percent};
-use crate::profile::{Clock, FunctionId, Note, Origin, Profile};
+use crate::profile::{Circumstance, Clock, Cure, Finding, FunctionId, Origin, Profile};
 
 /// Below this, the interval of a large share is wider than 25 points.
 pub const ENOUGH_SAMPLES: f64 = 50.0;
@@ -16,31 +16,30 @@ const GLIBC_HOOK_SECONDS: f64 = 5e-9;
 /// Far more than any hook takes for a call.
 const SLOWEST_HOOK_SECONDS: f64 = 500e-9;
 
-pub fn findings(profile: &Profile, times: &Times) -> Vec<Note> {
+pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
     let checks = [mostly_waiting, few_samples, missed_samples, cut_stacks, overhead];
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
-fn few_samples(profile: &Profile, times: &Times) -> Option<Note> {
+fn few_samples(_: &Profile, times: &Times) -> Option<Finding> {
     let evidence = match times.samples.round() {
         ENOUGH_SAMPLES.. => return None,
         0.0 => "No samples were taken, so no time is known".to_owned(),
         1.0 => "Only 1 sample was taken, so the shares are mostly noise".to_owned(),
         count => format!("Only {count} samples were taken, so the shares are mostly noise"),
     };
-    let cure = match profile.origin {
-        Origin::Recording => {
-            "Give the program more work, or use `arcprof record --repeat 20` or `--rate 2000`."
-        }
-        Origin::Gmon => {
-            "If the program was brief, give it more work or use `arcprof record --repeat 20`. If it was \
-             not, it may have waited, which `arcprof record --clock wall` shows."
-        }
-    };
-    Some(Note::new("few-samples", format!("{evidence}; call counts are not affected. {cure}")))
+    let for_recording = "Give the program more work, or use `arcprof record --repeat 20` or `--rate 2000`.";
+    let for_gmon = "If the program was brief, give it more work or use `arcprof record --repeat 20`. If it \
+                    was not, it may have waited, which `arcprof record --clock wall` shows.";
+    let finding = Finding::advice("few-samples", format!("{evidence}; call counts are not affected."));
+    Some(
+        finding
+            .cure(Cure::by_recording(for_recording))
+            .cure_for(Circumstance::Gmon, Cure::by_recording(for_gmon)),
+    )
 }
 
-fn mostly_waiting(profile: &Profile, _: &Times) -> Option<Note> {
+fn mostly_waiting(profile: &Profile, _: &Times) -> Option<Finding> {
     let (mut runs, mut wall, mut cpu, mut blocked) = (0.0, 0.0, 0.0, 0.0);
     for run in &profile.runs {
         let (Some(run_wall), Some(run_cpu)) = (run.wall_seconds, run.cpu_seconds) else { continue };
@@ -49,54 +48,56 @@ fn mostly_waiting(profile: &Profile, _: &Times) -> Option<Note> {
     }
     let is_material = blocked > runs * NOTICEABLE_SECONDS && percent(blocked, wall) > MOSTLY_WAITING_PERCENT;
     (profile.clock == Clock::Cpu && is_material).then(|| {
-        let message = format!(
+        let evidence = format!(
             "The program ran for {:.2} s but used {:.2} s of CPU time: it mostly waited, and the CPU \
-             clock does not see waiting. Use `arcprof record --clock wall` to see where.",
+             clock does not see waiting.",
             wall / runs,
             cpu / runs
         );
-        Note::new("mostly-waiting", message)
+        Finding::advice("mostly-waiting", evidence)
+            .cure(Cure::by_recording("Use `arcprof record --clock wall` to see where."))
     })
 }
 
-fn missed_samples(profile: &Profile, times: &Times) -> Option<Note> {
+fn missed_samples(profile: &Profile, times: &Times) -> Option<Finding> {
     let lost: f64 = profile.runs.iter().map(|run| run.lost_samples as f64).sum();
     let unsampled: f64 = profile.runs.iter().map(|run| run.unsampled_seconds).sum();
     let lost_percent = percent(lost, lost + times.samples);
     let unsampled_percent = percent(unsampled, unsampled + times.total + times.overhead);
     if lost_percent > MISSED_PERCENT {
-        let message = format!(
+        let evidence = format!(
             "{lost_percent:.0}% of the samples came faster than they could be stored and were lost, which \
-             may skew the shares. Record with a lower --rate, or on a less busy machine."
+             may skew the shares."
         );
-        return Some(Note::new("lost-samples", message));
+        let cure = "Record with a lower --rate, or on a less busy machine.";
+        return Some(Finding::fault("lost-samples", evidence).cure(cure));
     }
     let is_noticeable = unsampled > NOTICEABLE_SECONDS * profile.runs.len() as f64;
     (is_noticeable && unsampled_percent > MISSED_PERCENT).then(|| {
-        let message = format!(
-            "{unsampled_percent:.0}% of the time ({unsampled:.2} s) is in no sample. If threads or \
-             processes were very brief, use `arcprof record --rate 2000`. If the command started a \
-             static program, link that with the flags from `arcprof link-flags`."
-        );
-        Note::new("unsampled-time", message)
+        let evidence = format!("{unsampled_percent:.0}% of the time ({unsampled:.2} s) is in no sample.");
+        Finding::fault("unsampled-time", evidence).cure(
+            "If threads or processes were very brief, use `arcprof record --rate 2000`. If the command \
+             started a static program, link that with the flags from `arcprof link-flags`.",
+        )
     })
 }
 
-fn cut_stacks(_: &Profile, times: &Times) -> Option<Note> {
+fn cut_stacks(_: &Profile, times: &Times) -> Option<Finding> {
     let share = times.percent(times.cut);
     // One cut sample among ten is over the threshold, yet is no evidence of anything.
     (share > CUT_PERCENT && share / 100.0 * times.samples >= 3.0).then(|| {
-        let message = format!(
+        let evidence = format!(
             "{share:.0}% of the time is in stacks whose outer frames are missing, so the totals of outer \
-             functions are too low; self times are right. Either the stacks are very deep or belong to \
-             coroutines, or some code cannot be unwound: build it with -fasynchronous-unwind-tables \
-             -fno-omit-frame-pointer."
+             functions are too low; self times are right."
         );
-        Note::new("cut-stacks", message)
+        Finding::fault("cut-stacks", evidence).cure(
+            "Either the stacks are very deep or belong to coroutines, or some code cannot be unwound: build \
+             it with -fasynchronous-unwind-tables -fno-omit-frame-pointer.",
+        )
     })
 }
 
-fn overhead(profile: &Profile, times: &Times) -> Option<Note> {
+fn overhead(profile: &Profile, times: &Times) -> Option<Finding> {
     let mut calls = vec![0.0; profile.functions.len()];
     profile.calls.iter().for_each(|call| calls[call.callee.index()] += call.count as f64);
     let all_calls: f64 = calls.iter().sum();
@@ -107,21 +108,22 @@ fn overhead(profile: &Profile, times: &Times) -> Option<Note> {
         return None;
     }
     if profile.origin == Origin::Recording && overhead > all_calls * SLOWEST_HOOK_SECONDS {
-        let message = format!(
+        let evidence = format!(
             "The profiler's own work took {share:.0}% of the run, as happens with very large stacks, or \
              with very many threads, processes or unloaded libraries. That time is left out, but it \
-             slows the program, which can change how its threads meet. Record with a lower --rate."
+             slows the program, which can change how its threads meet."
         );
-        return Some(Note::new("runtime-overhead", message));
+        return Some(Finding::advice("runtime-overhead", evidence).cure("Record with a lower --rate."));
     }
     let (busiest, count) = heaviest(calls.into_iter().enumerate())?;
-    let message = format!(
+    let evidence = format!(
         "Counting calls took {}{share:.0}% of the run, and {} alone was called {count} times. That \
-         time is left out, but functions this small still read slower than they are. Trust the \
-         counts; for times, build without -pg and use `arcprof record`, or mark such functions \
-         __attribute__((no_instrument_function)).",
+         time is left out, but functions this small still read slower than they are.",
         if is_unseen { "an estimated " } else { "" },
         mention(profile, FunctionId::new(busiest)),
     );
-    Some(Note::new("hook-overhead", message))
+    Some(Finding::advice("hook-overhead", evidence).cure(Cure::by_recording(
+        "Trust the counts; for times, build without -pg and use `arcprof record`, or mark such functions \
+         __attribute__((no_instrument_function)).",
+    )))
 }

@@ -2,19 +2,19 @@
 
 use super::graph;
 use crate::analysis::callgraph::CallGraph;
-use crate::profile::{FunctionId, Origin, Profile, StackId};
+use crate::profile::{FunctionId, Profile, StackId};
 
 pub fn focus(mut profile: Profile, functions: &[FunctionId]) -> Profile {
     let graph = graph::counted(&profile, |_| true);
     let mut focused = vec![false; graph.node_count()];
     functions.iter().for_each(|id| focused[id.index()] = true);
-    match profile.origin {
-        Origin::Recording => {
+    match profile.has_stacks() {
+        true => {
             let within = stacks_within(&profile, &focused);
             profile.samples.retain(|sample| within[sample.stack.index()]);
             keep_certain_calls(&mut profile, &graph, &focused, &within);
         }
-        Origin::Gmon => keep_estimated_part(&mut profile, &graph, focused),
+        false => keep_estimated_part(&mut profile, &graph, focused),
     }
     super::drop_unreached_stacks(&mut profile);
     profile

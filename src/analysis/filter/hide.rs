@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::graph;
 use crate::analysis::callgraph::CallGraph;
 use crate::profile::{
-    Call, Function, FunctionId, Location, LocationId, Module, ModuleId, Origin, Profile, Sample, Stack,
-    StackId,
+    Call, Function, FunctionId, Location, LocationId, Module, ModuleId, Profile, Sample, Stack, StackId,
 };
 
 /// Stands in for hidden functions that have no caller to charge.
@@ -42,7 +41,7 @@ pub fn hide(mut profile: Profile, functions: &[FunctionId]) -> Profile {
         match owners_of(graph::caller(&profile, &call)) {
             None => profile.calls.push(call),
             // Stacks give a recording its times, so it need not pass a guess off as a count.
-            Some(owners) if owners.len() > 1 && profile.origin == Origin::Recording => {
+            Some(owners) if owners.len() > 1 && profile.has_stacks() => {
                 profile.calls.push(Call { site: None, ..call });
             }
             Some(owners) => {
@@ -55,7 +54,7 @@ pub fn hide(mut profile: Profile, functions: &[FunctionId]) -> Profile {
             }
         }
     }
-    if profile.origin == Origin::Gmon {
+    if !profile.has_stacks() {
         charge_by_calls(&mut profile, owners_of, |owner| place(owner.unwrap_or(stand_in)));
     }
     let visible: Vec<bool> =
@@ -94,7 +93,7 @@ fn find_owners(profile: &Profile, graph: &CallGraph, hidden: &[bool]) -> Vec<Own
                 *parts.entry(owner).or_default() += part * arc.count as f64 / graph.calls(unit) as f64;
             }
         }
-        let has_uncounted_entries = profile.origin == Origin::Recording
+        let has_uncounted_entries = profile.has_stacks()
             && graph.members(unit).iter().any(|&member| profile.functions[member].calls_are_lower_bound);
         owners[unit] =
             if parts.is_empty() || has_uncounted_entries { vec![(None, 1.0)] } else { largest(parts) };

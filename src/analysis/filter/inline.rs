@@ -1,12 +1,12 @@
 //! Giving inlined functions frames of their own.
 
-use crate::profile::{Inlined, Location, LocationId, Origin, Profile};
+use crate::profile::{Inlined, Location, LocationId, Profile};
 
 /// Splits each location in inlined code into one for its host and one for each inlined function.
 pub fn expand_inlined(mut profile: Profile) -> Profile {
     // A gmon file has no stacks, so a frame above the sampled one would be taken for a measurement,
     // and a call moved into inlined code would cut its host off from the time below it.
-    let has_stacks = profile.origin == Origin::Recording;
+    let has_stacks = profile.has_stacks();
     let mut frames: Vec<Vec<LocationId>> = Vec::with_capacity(profile.locations.len());
     for at in 0..profile.locations.len() {
         let address = profile.locations[at].address;

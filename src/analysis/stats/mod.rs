@@ -1,7 +1,5 @@
 //! How sure a sampled share is. docs/statistics.md gives the method and its limits.
 
-#[cfg(test)]
-pub mod simulation;
 mod tally;
 mod trials;
 

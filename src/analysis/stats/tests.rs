@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
-use super::simulation::{Program, Random, TICK};
 use super::*;
+use crate::profile::simulation::{Program, Random, TICK};
 use crate::profile::{State, arbitrary};
 
 const EXPERIMENTS: usize = 1000;

@@ -9,7 +9,7 @@ pub use arcs::Arc;
 pub use share::{Share, Shares};
 
 use super::callgraph::{self, CallGraph};
-use crate::profile::{FunctionId, Origin, Profile, State};
+use crate::profile::{FunctionId, Profile, State};
 
 #[derive(Clone, Debug)]
 pub struct Summary {
@@ -81,7 +81,7 @@ impl Summary {
         let shares = Shares::new(profile);
         let whole = shares.whole();
         let mut summary = Self {
-            estimated: profile.origin == Origin::Gmon,
+            estimated: !profile.has_stacks(),
             total_seconds: whole.seconds,
             waiting_seconds: whole.waiting_seconds,
             overhead_seconds: 0.0,

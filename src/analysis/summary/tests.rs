@@ -103,7 +103,7 @@ proptest! {
 
     #[test]
     fn measured_totals_are_those_of_a_walk_over_every_stack(profile in any_profile()) {
-        prop_assume!(profile.origin == Origin::Recording);
+        prop_assume!(profile.has_stacks());
         let summary = Summary::of(&profile);
         for (at, row) in summary.functions.iter().enumerate() {
             assert!(close(row.total.seconds, seconds_where(&profile, |stack| stack.contains(&FunctionId::new(at)))));

@@ -16,7 +16,7 @@ use crate::capture::files::Files;
 use crate::capture::rate::Timing;
 use crate::convert::Converter;
 use crate::convert::event::{ProcessKey, ProcessStart, RunAddr};
-use crate::profile::{Clock, Note};
+use crate::profile::{Clock, Finding};
 use crate::protocol::{Owner, state};
 
 pub struct Collector<'a, 'b> {
@@ -86,7 +86,7 @@ impl<'a, 'b> Collector<'a, 'b> {
 
     /// Takes in all that is left, also from threads that are still running. Returns what was missed:
     /// the notes, and the number of lost samples.
-    pub fn finish(mut self) -> (Vec<Note>, u64) {
+    pub fn finish(mut self) -> (Vec<Finding>, u64) {
         self.find_threads();
         self.processes.values_mut().for_each(|process| process.is_gone = true);
         self.threads.values_mut().for_each(|thread| thread.is_gone = true);

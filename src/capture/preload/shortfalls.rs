@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::session::Session;
 use crate::capture::rate::Timing;
-use crate::profile::Note;
+use crate::profile::Finding;
 use crate::protocol::{MAX_SLOTS, Slot, flag};
 
 #[derive(Default)]
@@ -26,66 +26,59 @@ impl Shortfalls {
         self.threads_without_perf += u32::from(timing.uses_perf() && !has(flag::PERF));
     }
 
-    pub fn notes(&self, session: &Session) -> Vec<Note> {
+    pub fn notes(&self, session: &Session) -> Vec<Finding> {
         const MORE_MEMORY: &str = "Free some memory, and raise `ulimit -f` and `ulimit -v`";
         let header = session.header();
         let (threads, programs) = (header.threads_missed.load(Relaxed), header.programs_missed.load(Relaxed));
         let Self { threads_losing_calls, threads_without_timer, threads_without_perf, .. } = self;
         let mut notes = Vec::new();
         if session.is_damaged() {
-            notes.push(Note::new(
-                "recording-damaged",
-                "The program wrote over the memory that it shares with the recorder, so counts and times may be \
-                 wrong or missing. Find the wild pointer with -fsanitize=address.",
-            ));
+            let evidence = "The program wrote over the memory that it shares with the recorder, so counts and \
+                            times may be wrong or missing.";
+            let cure = "Find the wild pointer with -fsanitize=address.";
+            notes.push(Finding::fault("recording-damaged", evidence).cure(cure));
         }
         if *threads_losing_calls > 0 {
-            notes.push(Note::new(
-                "calls-lost",
-                format!("Shared memory ran out in {threads_losing_calls} of the threads, so their call counts are too low. {MORE_MEMORY}."),
-            ));
+            let evidence = format!(
+                "Shared memory ran out in {threads_losing_calls} of the threads, so their call counts are too low."
+            );
+            notes.push(Finding::fault("calls-lost", evidence).cure(format!("{MORE_MEMORY}.")));
         }
         if threads > 0 {
-            notes.push(Note::new(
-                "threads-missed",
-                format!(
-                    "There was no shared memory for {threads} of the threads, so their calls and time are missing. \
-                     {MORE_MEMORY}, or run fewer than {MAX_SLOTS} threads at once."
-                ),
-            ));
+            let evidence = format!(
+                "There was no shared memory for {threads} of the threads, so their calls and time are missing."
+            );
+            let cure = format!("{MORE_MEMORY}, or run fewer than {MAX_SLOTS} threads at once.");
+            notes.push(Finding::fault("threads-missed", evidence).cure(cure));
         }
         if *threads_without_timer > 0 {
-            notes.push(Note::new(
-                "threads-unsampled",
-                format!("The system refused a timer to {threads_without_timer} of the threads, so their time is missing. Raise `ulimit -i`."),
-            ));
+            let evidence = format!(
+                "The system refused a timer to {threads_without_timer} of the threads, so their time is missing."
+            );
+            notes.push(Finding::fault("threads-unsampled", evidence).cure("Raise `ulimit -i`."));
         }
         if *threads_without_perf > 0 {
-            notes.push(Note::new(
-                "rate-limited",
-                format!(
-                    "The system refused a perf event to {threads_without_perf} of the threads, which were sampled at \
-                     the kernel's tick. Raise `ulimit -l` or kernel.perf_event_mlock_kb."
-                ),
-            ));
+            let evidence = format!(
+                "The system refused a perf event to {threads_without_perf} of the threads, which were sampled at \
+                 the kernel's tick."
+            );
+            let cure = "Raise `ulimit -l` or kernel.perf_event_mlock_kb.";
+            notes.push(Finding::advice("rate-limited", evidence).cure(cure));
         }
         if programs > 0 {
-            notes.push(Note::new(
-                "programs-missed",
-                format!(
-                    "{programs} of the programs ran unrecorded: they are 32-bit or use musl, or were started as another \
-                     user, under another root folder or in another pid namespace. Start `arcprof record` after the \
-                     change of user, root or namespace."
-                ),
-            ));
+            let evidence = format!(
+                "{programs} of the programs ran unrecorded: they are 32-bit or use musl, or were started as another \
+                 user, under another root folder or in another pid namespace."
+            );
+            let cure = "Start `arcprof record` after the change of user, root or namespace.";
+            notes.push(Finding::fault("programs-missed", evidence).cure(cure));
         }
         if self.hidden {
-            notes.push(Note::new(
-                "blocked-threads-hidden",
-                "The system hid blocked threads from the recorder, so their waiting time is in no function. Set \
-                 kernel.yama.ptrace_scope to 0 or 1, and keep the program from changing user or calling \
-                 prctl(PR_SET_DUMPABLE, 0).",
-            ));
+            let evidence =
+                "The system hid blocked threads from the recorder, so their waiting time is in no function.";
+            let cure = "Set kernel.yama.ptrace_scope to 0 or 1, and keep the program from changing user or \
+                        calling prctl(PR_SET_DUMPABLE, 0).";
+            notes.push(Finding::fault("blocked-threads-hidden", evidence).cure(cure));
         }
         notes
     }

@@ -128,7 +128,9 @@ fn read_profile<'b>(path: &Path, image: &Image, buffer: &'b mut Vec<u8>) -> Resu
     }
     match File::open(path) {
         Ok(file) => gmon::load(file, path, buffer),
-        Err(_) if load::is_absent_gmon(path) => Err(Error::new(diagnose::no_gmon(path, image).message)),
+        Err(_) if load::is_absent_gmon(path) => {
+            Err(Error::new(load::executable::no_gmon(path, image).message()))
+        }
         Err(cause) => Err(Error::io(path, "open", &cause)),
     }
 }

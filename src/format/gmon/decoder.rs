@@ -7,7 +7,7 @@ use super::histogram::Geometry;
 use super::parse::{self, Dialect, Format, Gmon};
 use super::sum::Sum;
 use crate::error::{Error, Result};
-use crate::profile::Note;
+use crate::profile::Finding;
 use crate::symbols::Image;
 
 /// Decodes the gmon files of one executable.
@@ -34,7 +34,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The whole records of a file, and what the user should know about it. `path` is for messages.
-    pub fn decode<'b>(&self, path: &Path, bytes: &'b [u8]) -> Result<(Gmon<'b>, Vec<Note>)> {
+    pub fn decode<'b>(&self, path: &Path, bytes: &'b [u8]) -> Result<(Gmon<'b>, Vec<Finding>)> {
         let mut gmon =
             parse::parse(bytes, self.dialect, self.format).map_err(|cause| Error::in_file(path, cause))?;
         let Some(fitter) = &self.fitter else { return Ok((gmon, Vec::new())) };

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::parse::{Arc, Gmon};
 use super::sum::Sum;
-use crate::profile::{LinkAddr, Note};
+use crate::profile::{Finding, LinkAddr};
 use crate::symbols::Image;
 
 /// Loaders move a program by whole pages.
@@ -37,25 +37,26 @@ impl<'a> Fitter<'a> {
 
     /// Moves a file's addresses from where the program ran to where it was linked, if that is needed
     /// and the distance is certain. Returns what the user should know about the file.
-    pub fn fit(&self, gmon: &mut Gmon<'_>) -> Vec<Note> {
+    pub fn fit(&self, gmon: &mut Gmon<'_>) -> Vec<Finding> {
         let mut notes = Vec::new();
         if !self.touches_code(gmon)
             && let Some(bias) = self.bias_by_histogram(gmon).or_else(|| self.bias_by_arcs(gmon))
         {
             relocate(gmon, bias);
-            let message = format!(
-                "the profile holds the addresses at which the program was loaded, so they were moved by \
-                 {bias:#x}; link with -no-pie (on Windows, -Wl,--disable-dynamicbase) if other tools must read it"
+            let evidence = format!(
+                "the profile holds the addresses at which the program was loaded, so they were moved by {bias:#x};"
             );
-            notes.push(Note::new("relocated", message));
+            let cure =
+                "link with -no-pie (on Windows, -Wl,--disable-dynamicbase) if other tools must read it";
+            notes.push(Finding::advice("relocated", evidence).cure(cure));
         }
-        if let Some(evidence) = self.misfit(gmon) {
-            let message = format!(
-                "the profile does not belong to this build of {}: {evidence}, so names and figures may be \
-                 wrong; run the program again, or name the executable that wrote the profile",
+        if let Some(misfit) = self.misfit(gmon) {
+            let evidence = format!(
+                "the profile does not belong to this build of {}: {misfit}, so names and figures may be wrong;",
                 self.image.path().display()
             );
-            notes.push(Note::new("other-build", message));
+            let cure = "run the program again, or name the executable that wrote the profile";
+            notes.push(Finding::fault("other-build", evidence).cure(cure));
         }
         notes
     }

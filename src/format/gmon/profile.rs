@@ -10,8 +10,8 @@ use super::parse::{Arc, Format, GmonError};
 use super::{Decoder, Geometry, Histogram, Sum};
 use crate::error::{Error, Result};
 use crate::profile::{
-    Builder, Clock, LinkAddr, LocationId, Note, Origin, Process, Profile, Run, Sample, State, Thread,
-    ThreadId,
+    Builder, Clock, Cure, Finding, LinkAddr, LocationId, Origin, Process, Profile, Run, Sample, State,
+    Thread, ThreadId,
 };
 use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
 
@@ -97,27 +97,28 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn notes_on(sum: &Sum) -> Vec<Note> {
+    fn notes_on(sum: &Sum) -> Vec<Finding> {
         let mut notes = Vec::new();
         if sum.histograms.first().is_some_and(|histogram| histogram.rate == 0) {
-            let message = "the profile states a sampling rate of 0, so its figures are samples and not times; \
-                           have the code that writes it store the timer's rate in the histogram's header";
-            notes.push(Note::new("zero-rate", message));
+            let evidence =
+                "the profile states a sampling rate of 0, so its figures are samples and not times;";
+            let cure = "have the code that writes it store the timer's rate in the histogram's header";
+            notes.push(Finding::fault("zero-rate", evidence).cure(cure));
         }
         let bins = sum.histograms.iter().flat_map(|histogram| histogram.filled_bins_in(Geometry::Even));
         if let Some(full) =
             bins.filter(|bin| bin.count == u64::from(u16::MAX)).map(|bin| bin.address()).next()
         {
-            let message = format!(
-                "the histogram's bin at {full:#x} holds 65535 samples, all that it can, so time there is \
-                 missing; sum several shorter runs, or use `arcprof record`"
+            let evidence = format!(
+                "the histogram's bin at {full:#x} holds 65535 samples, all that it can, so time there is missing;"
             );
-            notes.push(Note::new("saturated-bins", message));
+            let cure = Cure::by_recording("sum several shorter runs, or use `arcprof record`");
+            notes.push(Finding::fault("saturated-bins", evidence).cure(cure));
         }
         notes
     }
 
-    fn add_run(&mut self, rate: f64, notes: Vec<Note>) -> ThreadId {
+    fn add_run(&mut self, rate: f64, notes: Vec<Finding>) -> ThreadId {
         let module = self.resolver.module();
         let name = self.builder.profile()[module].name().to_owned();
         let command = vec![self.image.path().to_string_lossy().into_owned()];
@@ -217,11 +218,11 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn salvage_note(path: &Path, cut: &GmonError, whole_arcs: usize) -> Note {
-    let message = format!(
+fn salvage_note(path: &Path, cut: &GmonError, whole_arcs: usize) -> Finding {
+    let evidence = format!(
         "{}: {cut}. Only the whole records before it were read ({whole_arcs} of calls), so calls and \
          the totals that rest on them are missing",
         path.display()
     );
-    Note::new("cut-off-file", message)
+    Finding::fault("cut-off-file", evidence)
 }

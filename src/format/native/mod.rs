@@ -1,9 +1,10 @@
 //! The `.arcprof` file: a fixed header, then a gzipped protobuf message. See docs/file-format.md.
 
 mod column;
+mod notes;
 mod read;
+mod reading_cost;
 mod schema;
-mod weight;
 mod write;
 
 use std::io::{Read, Write};
@@ -60,9 +61,9 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
     let mut stored =
         gzip.write_all(&body).and_then(|()| gzip.finish()).expect("writing to memory cannot fail");
     // A sum of very many equal runs can compress so well that no reader would trust it.
-    let weight = (weight::of_body(body.len() as u64) + weight::of_rows(&message))
-        .saturating_add(weight::of_references(profile, weight::allowed(MAX_BYTES)));
-    let least = weight::least_stored_bytes(weight).min(MAX_BYTES + 1);
+    let cost = (reading_cost::of_body(body.len() as u64) + reading_cost::of_rows(&message))
+        .saturating_add(reading_cost::of_references(profile, reading_cost::allowed(MAX_BYTES)));
+    let least = reading_cost::least_stored_bytes(cost).min(MAX_BYTES + 1);
     stored.resize(stored.len().max(least as usize), 0);
     let sizes = [stored.len() as u64, body.len() as u64].map(u64::to_le_bytes);
     [&MAGIC[..], &VERSION.to_le_bytes(), &sizes[0], &sizes[1], &stored].concat()
@@ -71,7 +72,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
 /// The profile that a file holds, valid as [`Profile::validate`] defines it.
 pub fn decode(file: &[u8]) -> Result<Profile, DecodeError> {
     let (stored, body_bytes) = split(file)?;
-    let room = spend(weight::allowed(stored.len() as u64), weight::of_body(body_bytes))?;
+    let room = spend(reading_cost::allowed(stored.len() as u64), reading_cost::of_body(body_bytes))?;
     let mut body = Vec::new();
     // Asking for a byte too many makes the decoder reach the checksum, or shows the size to be false.
     GzDecoder::new(stored).take(body_bytes + 1).read_to_end(&mut body).map_err(damaged)?;
@@ -94,21 +95,21 @@ pub fn encode_body(profile: &Profile) -> Vec<u8> {
 
 #[cfg(any(test, fuzzing))]
 pub fn decode_body(body: Vec<u8>) -> Result<Profile, DecodeError> {
-    decode_within(body, weight::allowed(MAX_BYTES))
+    decode_within(body, reading_cost::allowed(MAX_BYTES))
 }
 
-/// `room` is the weight that the rows may have.
+/// `room` is the cost that the rows may have.
 fn decode_within(body: Vec<u8>, room: u64) -> Result<Profile, DecodeError> {
     let message = schema::Profile::decode(prost::bytes::Bytes::from(body)).map_err(damaged)?;
-    let room = spend(room, weight::of_rows(&message))?;
+    let room = spend(room, reading_cost::of_rows(&message))?;
     let profile = read::profile(message)?;
     profile.validate()?;
-    spend(room, weight::of_references(&profile, room))?;
+    spend(room, reading_cost::of_references(&profile, room))?;
     Ok(profile)
 }
 
-fn spend(room: u64, weight: u64) -> Result<u64, DecodeError> {
-    room.checked_sub(weight).ok_or(DecodeError::TooDense)
+fn spend(room: u64, cost: u64) -> Result<u64, DecodeError> {
+    room.checked_sub(cost).ok_or(DecodeError::TooDense)
 }
 
 /// The compressed part of a file, and the size that it claims to have once decompressed.

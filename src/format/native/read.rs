@@ -54,6 +54,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
         false => Ending::Exit(number.cast_signed()),
         true => Ending::Signal(number.cast_signed()),
     };
+    let mut notes_left = notes.rows;
     rows(table.rows, limits::RUNS, || {
         Ok(Run {
             command: list(table.arguments.pop()?, &mut words.rows, || words.text.pop())?,
@@ -67,9 +68,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
             rate: table.rate.pop()?,
             lost_samples: table.lost_samples.pop()?,
             unsampled_seconds: table.unsampled_seconds.pop()?,
-            notes: list(table.notes.pop()?, &mut notes.rows, || {
-                Ok(Note { code: notes.code.pop()?, message: notes.message.pop()? })
-            })?,
+            notes: list(table.notes.pop()?, &mut notes_left, || super::notes::read_next(&mut notes))?,
         })
     })
 }

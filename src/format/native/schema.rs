@@ -58,7 +58,7 @@ tables! {
         ending = 8, rate = 9, lost_samples = 10, unsampled_seconds = 11, notes = 12, idle_seconds = 13,
     }
     Arguments { text = 2 }
-    Notes { code = 2, message = 3 }
+    Notes { code = 2, message = 3, is_fault = 4, cure_bytes = 5 }
     Processes { run = 2, pid = 3, name = 4, executable = 5 }
     Threads { process = 2, tid = 3, name = 4 }
     Modules {

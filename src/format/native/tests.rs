@@ -2,10 +2,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::*;
-use crate::analysis::compare::Comparison;
-use crate::analysis::diagnose;
-use crate::analysis::stats::simulation::Program;
-use crate::analysis::summary::Summary;
+use crate::profile::simulation::Program;
 use crate::profile::*;
 
 proptest! {
@@ -34,21 +31,6 @@ proptest! {
             file[bit / 8] ^= 1 << (bit % 8);
             // The time and system in gzip's header are not checked, and mean nothing.
             prop_assert!(decode(&file).ok().is_none_or(|read| read == profile));
-        }
-    }
-
-    /// A checksum guards only against accidents, so what it covers is tested apart from it.
-    #[test]
-    fn whatever_is_accepted_can_be_analysed(profile in arbitrary::profile(), changes: [(Index, u8); 32]) {
-        for (at, byte) in changes {
-            let mut body = encode_body(&profile);
-            *at.get_mut(&mut body) = byte;
-            if let Ok(read) = decode_body(body) {
-                let summary = Summary::of(&read);
-                prop_assert!(summary.functions.iter().all(|it| (0.0..=100.0).contains(&it.total.percent)));
-                diagnose::findings(&read);
-                prop_assert!(Comparison::of(&read, &read).is_ok());
-            }
         }
     }
 }

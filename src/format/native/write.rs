@@ -17,7 +17,7 @@ pub fn profile(profile: &Profile) -> schema::Profile {
         unit: profile.unit.clone(),
         runs: runs(&profile.runs),
         arguments: arguments(&profile.runs),
-        notes: notes(&profile.runs),
+        notes: super::notes::write(profile),
         processes: processes(&profile.processes),
         threads: threads(&profile.threads),
         modules: modules(&profile.modules),
@@ -56,15 +56,6 @@ fn runs(rows: &[Run]) -> schema::Runs {
 fn arguments(runs: &[Run]) -> schema::Arguments {
     let rows = || runs.iter().flat_map(|run| &run.command);
     schema::Arguments { rows: rows().count() as u64, text: column(rows(), String::clone) }
-}
-
-fn notes(runs: &[Run]) -> schema::Notes {
-    let rows = || runs.iter().flat_map(|run| &run.notes);
-    schema::Notes {
-        rows: rows().count() as u64,
-        code: column(rows(), |row| row.code.clone()),
-        message: column(rows(), |row| row.message.clone()),
-    }
 }
 
 fn processes(rows: &[Process]) -> schema::Processes {

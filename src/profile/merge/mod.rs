@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::profile::Finding;
 use crate::profile::builder::Builder;
 use crate::profile::id::*;
 use crate::profile::model::*;
@@ -91,10 +92,11 @@ impl Merger {
         let mut sum = Profile { samples: self.samples, calls: self.calls, ..self.shared.finish() };
         sum.unit = self.unit.unwrap_or(sum.unit);
         if self.pool.is_some() {
-            let message = "There were too many runs to keep each thread's call counts, so their sums are \
-                           listed under the first thread. Times are not affected. For the counts of one \
-                           thread, process or rank, report its own file.";
-            sum.runs.iter_mut().for_each(|run| run.notes.push(Note::new("calls-pooled", message)));
+            let evidence = "There were too many runs to keep each thread's call counts, so their sums are \
+                            listed under the first thread. Times are not affected.";
+            let note = Finding::advice("calls-pooled", evidence)
+                .cure("For the counts of one thread, process or rank, report its own file.");
+            sum.runs.iter_mut().for_each(|run| run.notes.push(note.clone()));
         }
         sum
     }

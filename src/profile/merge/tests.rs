@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::profile::arbitrary;
+use crate::profile::simulation::Program;
 
 fn merge<const N: usize>(profiles: [&Profile; N]) -> Result<Profile, MergeError> {
     let mut merger = Merger::new(profiles[0].origin, profiles[0].clock);
@@ -100,7 +101,6 @@ proptest! {
 
 #[test]
 fn a_vast_job_keeps_exact_sums_of_calls_in_little_room() {
-    use crate::analysis::stats::simulation::Program;
     let mut program = Program::new(&["f", "g"]);
     let thread = program.run(None);
     let mut rank = program.finish();

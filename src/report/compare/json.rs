@@ -7,7 +7,7 @@ use serde_json::Number;
 
 use crate::analysis::compare::{Change, Comparison, FunctionChange, Presence};
 use crate::profile::Profile;
-use crate::report::findings::{self, Finding};
+use crate::report::findings::{self, Diagnostic};
 use crate::report::json;
 
 #[derive(Serialize)]
@@ -19,7 +19,7 @@ struct Document<'a> {
     new_runs: usize,
     total: Time,
     functions: Vec<Function<'a>>,
-    diagnostics: Vec<Finding<'a>>,
+    diagnostics: Vec<Diagnostic<'a>>,
 }
 
 #[derive(Serialize)]

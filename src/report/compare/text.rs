@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Color, Style};
 
 use crate::analysis::compare::{Change, Comparison, FunctionChange, Presence, Side, Verdict};
 use crate::profile::{Ending, Profile, Run};
+use crate::report::columns::{Cell, Column, Figures, Need};
 use crate::report::findings::{self, wrapped};
 use crate::report::{names, units};
 
@@ -14,10 +15,6 @@ const DIM: Style = Style::new().dimmed();
 const DEFAULT_ROWS: usize = 20;
 /// Names are cut no shorter than this: the calls, then the intervals, go first.
 const MIN_NAME_WIDTH: usize = 20;
-const HEADINGS: [&str; 6] = ["base", "new", "change", "95% interval", "verdict", "calls"];
-const INTERVAL: usize = 3;
-const VERDICT: usize = 4;
-const CALLS: usize = 5;
 
 pub struct Options {
     pub width: usize,
@@ -85,8 +82,7 @@ fn choose(functions: &[FunctionChange], all: bool) -> Vec<&FunctionChange> {
 }
 
 struct Row<'a> {
-    cells: [String; HEADINGS.len()],
-    verdict: Verdict,
+    cells: [Cell; 6],
     name: &'a str,
     /// Unless it goes without saying.
     module: Option<&'a str>,
@@ -97,15 +93,16 @@ impl<'a> Row<'a> {
     fn new(change: &Change, unit: &str, calls: String, name: &'a str) -> Self {
         let interval =
             change.percent_interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high)));
+        let plain = |text: String| Cell::new(text, Style::new());
         let cells = [
-            units::amount(change.base_seconds, unit),
-            units::amount(change.new_seconds, unit),
-            change.percent.map(signed).unwrap_or_default(),
-            interval.unwrap_or_default(),
-            change.verdict.name().to_owned(),
-            calls,
+            plain(units::amount(change.base_seconds, unit)),
+            plain(units::amount(change.new_seconds, unit)),
+            plain(change.percent.map(signed).unwrap_or_default()),
+            plain(interval.unwrap_or_default()),
+            Cell::new(format!("{:7}", change.verdict.name()), style(change.verdict)),
+            plain(calls),
         ];
-        Self { cells, verdict: change.verdict, name, module: None, presence: Presence::Both }
+        Self { cells, name, module: None, presence: Presence::Both }
     }
 
     fn of(function: &'a FunctionChange, unit: &str, program: Option<&str>) -> Self {
@@ -152,31 +149,18 @@ fn calls(function: &FunctionChange) -> String {
 }
 
 fn table(rows: &[Row], width: usize) -> String {
-    let mut widths: [usize; HEADINGS.len()] = std::array::from_fn(|column| {
-        let widest = rows.iter().map(|row| names::width(&row.cells[column])).max().unwrap_or(0);
-        if widest > 0 { widest.max(HEADINGS[column].len()) } else { 0 }
-    });
-    let room =
-        |widths: &[usize]| width.saturating_sub(widths.iter().filter(|&&it| it > 0).map(|it| it + 2).sum());
-    for column in [CALLS, INTERVAL] {
-        if room(&widths) < MIN_NAME_WIDTH {
-            widths[column] = 0;
-        }
-    }
-    let figures = |cells: [&str; HEADINGS.len()], verdict: Style| -> String {
-        let cell = |column: usize| match (cells[column], widths[column]) {
-            (_, 0) => String::new(),
-            (text, width) if column == VERDICT => format!("{verdict}{text:width$}{verdict:#}  "),
-            (text, width) => format!("{text:>width$}  "),
-        };
-        (0..cells.len()).map(cell).collect()
-    };
-    let mut text = format!("{DIM}{}function{DIM:#}\n", figures(HEADINGS, Style::new()));
-    for row in rows {
-        let cells = figures(row.cells.each_ref().map(String::as_str), style(row.verdict));
-        text += &format!("{cells}{}\n", row.label(room(&widths)));
-    }
-    text
+    let columns = [
+        Column::new("base"),
+        Column::new("new"),
+        Column::new("change"),
+        Column::under("", "95% interval", Need::Medium),
+        Column { flush_left: true, ..Column::new("verdict") },
+        Column::under("", "calls", Need::Low),
+    ];
+    let mut figures = Figures::new(&columns, rows.iter().map(|row| &row.cells[..]));
+    let room = figures.make_room(width, MIN_NAME_WIDTH, Need::High);
+    let line = |row: &Row| format!("{}{}\n", figures.row(&row.cells), row.label(room));
+    format!("{DIM}{}function{DIM:#}\n", figures.headings()) + &rows.iter().map(line).collect::<String>()
 }
 
 fn style(verdict: Verdict) -> Style {

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::document::Document;
+use super::figures::Tree;
 use super::page::{FunctionInfo, Kind, ModuleInfo, Page};
-use super::scope::Tree;
 use crate::analysis::compare::{self, Comparison, FunctionChange, Presence, Side};
 use crate::analysis::summary::Summary;
 use crate::error::Result;

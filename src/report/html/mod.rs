@@ -7,10 +7,10 @@
 mod comparison;
 mod document;
 mod facts;
+mod figures;
 mod page;
 mod part;
-mod scope;
-mod scopes;
+mod selector;
 mod source;
 
 use rustc_hash::FxHashMap;
@@ -39,7 +39,7 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
     let Subject { profile, summary, .. } = *subject;
     let mut document = Document::default();
     let lines = lines::of(profile);
-    scope::add(&mut document, 0, profile, summary, &lines, |id| id.0)?;
+    figures::add(&mut document, 0, profile, summary, &lines, |id| id.0)?;
 
     let mut page = Page::new(Kind::Report, titles::command(profile), profile, subject.findings);
     page.facts = facts::of_report(subject);
@@ -57,7 +57,7 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
 
 fn add_scopes(document: &mut Document, page: &mut Page, profile: &Profile, max_rows: usize) -> Result<()> {
     let parts = part::Parts::new(profile);
-    let candidates = scopes::candidates(profile);
+    let candidates = selector::candidates(profile);
     let limit = document.len() + MAX_SCOPE_BYTES;
     let (mut blocks, mut rows) = (FxHashMap::default(), 0);
     for candidate in &candidates {
@@ -71,7 +71,7 @@ fn add_scopes(document: &mut Document, page: &mut Page, profile: &Profile, max_r
             let (profile, functions) = parts.of(&candidate.threads);
             rows += part::size(&profile);
             let (summary, lines) = (Summary::of(&profile), lines::of(&profile));
-            scope::add(document, block, &profile, &summary, &lines, |id| functions[id.index()].0)?;
+            figures::add(document, block, &profile, &summary, &lines, |id| functions[id.index()].0)?;
         }
         page.scopes.push(ScopeEntry::of(candidate, block));
     }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::scopes::Candidate;
+use super::selector::Candidate;
 use crate::profile::name::Parts;
-use crate::profile::{Clock, Note, Origin, Profile};
+use crate::profile::{Clock, Finding, Profile};
 use crate::report::names;
 
 /// Longer names get a short form for tables and graphs.
@@ -23,7 +23,7 @@ pub struct Page {
     kind: Kind,
     pub title: String,
     pub facts: Vec<(&'static str, String)>,
-    findings: Vec<Finding>,
+    findings: Vec<Diagnostic>,
     unit: String,
     wall: bool,
     estimated: bool,
@@ -38,7 +38,7 @@ pub struct Page {
 }
 
 #[derive(Serialize)]
-struct Finding {
+struct Diagnostic {
     code: String,
     message: String,
 }
@@ -79,8 +79,8 @@ fn safe(text: &str) -> String {
 }
 
 impl Page {
-    pub fn new(kind: Kind, title: String, profile: &Profile, findings: &[Note]) -> Self {
-        let finding = |note: &Note| Finding { code: safe(&note.code), message: safe(&note.message) };
+    pub fn new(kind: Kind, title: String, profile: &Profile, findings: &[Finding]) -> Self {
+        let finding = |note: &Finding| Diagnostic { code: safe(&note.code), message: safe(&note.message()) };
         Self {
             kind,
             title,
@@ -88,7 +88,7 @@ impl Page {
             findings: findings.iter().map(finding).collect(),
             unit: safe(&profile.unit),
             wall: profile.clock == Clock::Wall,
-            estimated: profile.origin == Origin::Gmon,
+            estimated: !profile.has_stacks(),
             self_estimated: profile.self_is_estimated,
             modules: Vec::new(),
             files: Vec::new(),

@@ -17,7 +17,7 @@ use crate::analysis::ranks::Balance;
 use crate::analysis::sampling::Sampling;
 use crate::analysis::summary;
 use crate::analysis::tree::{Direction, Tree};
-use crate::profile::{Ending, FunctionId, Note, Run, SourceLine};
+use crate::profile::{Ending, Finding, FunctionId, Run, SourceLine};
 
 /// The version that every JSON document states.
 pub const SCHEMA: u32 = 1;
@@ -27,7 +27,7 @@ pub fn write(out: &mut dyn Write, subject: &Subject, views: &Views) -> io::Resul
 }
 
 /// A document of findings alone.
-pub fn write_findings(out: &mut dyn Write, notes: &[Note]) -> io::Result<()> {
+pub fn write_findings(out: &mut dyn Write, notes: &[Finding]) -> io::Result<()> {
     write_document(out, &serde_json::json!({ "schema": SCHEMA, "diagnostics": findings::for_json(notes) }))
 }
 

@@ -7,7 +7,7 @@ use serde::ser::{SerializeMap, Serializer};
 
 use crate::analysis::ranks::Spread;
 use crate::analysis::summary::Share;
-use crate::report::findings::Finding;
+use crate::report::findings::Diagnostic;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -41,7 +41,7 @@ pub struct Report<'a> {
     pub bottom_up: Option<List<'a, Node<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<List<'a, Line<'a>>>,
-    pub diagnostics: Vec<Finding<'a>>,
+    pub diagnostics: Vec<Diagnostic<'a>>,
 }
 
 #[derive(Serialize)]

@@ -159,7 +159,7 @@ impl<'a> Page<'a> {
             self.blank();
         }
         for (text, style, indent) in findings::paragraphs(self.subject.findings) {
-            self.styled(text, style, indent);
+            self.styled(&text, style, indent);
         }
     }
 

@@ -4,56 +4,14 @@ use anstyle::Style;
 
 use super::page::{DIM, PLAIN, Page};
 use crate::profile::FunctionId;
+pub use crate::report::columns::{Cell, Column, Need};
+use crate::report::columns::{Figures, GAP, painted};
 use crate::report::names::{self, width};
 
 /// Columns are dropped until names have this much room.
 const MIN_NAME_WIDTH: usize = 20;
 /// Modules get a column of their own if that leaves names this much.
 const AMPLE_NAME_WIDTH: usize = 44;
-const GAP: usize = 2;
-
-/// In a narrow terminal, the columns that are needed least go first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
-    /// Goes as soon as many names or lines of source would be cut.
-    Spare,
-    Low,
-    Medium,
-    High,
-    Always,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Column {
-    /// Stands above all the neighbouring columns that share it.
-    pub title: &'static str,
-    pub heading: &'static str,
-    pub need: Need,
-    pub flush_left: bool,
-}
-
-impl Column {
-    pub fn new(heading: &'static str) -> Self {
-        Self { title: "", heading, need: Need::Always, flush_left: false }
-    }
-
-    pub fn under(title: &'static str, heading: &'static str, need: Need) -> Self {
-        Self { title, need, ..Self::new(heading) }
-    }
-}
-
-/// Text that is already safe.
-#[derive(Clone, Debug, Default)]
-pub struct Cell {
-    pub text: String,
-    style: Style,
-}
-
-impl Cell {
-    pub fn new(text: impl Into<String>, style: Style) -> Self {
-        Self { text: text.into(), style }
-    }
-}
 
 pub enum Name {
     Function(FunctionId),
@@ -101,10 +59,10 @@ impl Row {
 /// Writes a table. A column whose cells are all blank is left out.
 pub fn write(page: &mut Page, columns: &[Column], name_heading: &str, rows: &[Row]) {
     let layout = Layout::new(page, columns, rows);
-    if layout.slots.iter().any(|slot| !slot.column.title.is_empty()) {
-        page.line(format_args!("{DIM}{}{DIM:#}", layout.titles().trim_end()));
+    if let Some(titles) = layout.figures.titles() {
+        page.line(format_args!("{DIM}{titles}{DIM:#}"));
     }
-    let headings = layout.figures(|slot| Cell::new(slot.column.heading, PLAIN));
+    let headings = layout.figures.headings();
     let name_heading = match layout.module_at {
         Some(at) => format!("{name_heading:at$}module"),
         None if rows.iter().any(|row| layout.library(page, row).is_some()) => {
@@ -114,21 +72,13 @@ pub fn write(page: &mut Page, columns: &[Column], name_heading: &str, rows: &[Ro
     };
     page.line(format_args!("{DIM}{headings}{}{DIM:#}", names::clip(&name_heading, layout.room)));
     for row in rows {
-        let figures = layout.figures(|slot| row.cells.get(slot.index).cloned().unwrap_or_default());
+        let figures = layout.figures.row(&row.cells);
         page.line((figures + &layout.name(page, row)).trim_end());
     }
 }
 
-/// A column's place in a line.
-struct Slot {
-    index: usize,
-    column: Column,
-    width: usize,
-    gap_after: usize,
-}
-
 struct Layout {
-    slots: Vec<Slot>,
+    figures: Figures,
     /// The columns left for names and modules.
     room: usize,
     /// Where in that room modules start, if they have a column.
@@ -137,51 +87,17 @@ struct Layout {
 
 impl Layout {
     fn new(page: &Page, columns: &[Column], rows: &[Row]) -> Self {
-        let slot = |(index, &column): (usize, &Column)| {
-            let widest =
-                rows.iter().filter_map(|row| row.cells.get(index)).map(|cell| width(&cell.text)).max()?;
-            (widest > 0).then(|| Slot {
-                index,
-                column,
-                width: widest.max(width(column.heading)),
-                gap_after: GAP,
-            })
-        };
-        let mut layout =
-            Self { slots: columns.iter().enumerate().filter_map(slot).collect(), room: 0, module_at: None };
+        let mut figures = Figures::new(columns, rows.iter().map(|row| &row.cells[..]));
         let wanted = if page.options.full_names { 0 } else { width_for_most(page, rows) };
-        layout.make_room(page.options.width, wanted, Need::Spare);
-        layout.make_room(page.options.width, MIN_NAME_WIDTH, Need::High);
+        figures.make_room(page.options.width, wanted, Need::Spare);
+        let room = figures.make_room(page.options.width, MIN_NAME_WIDTH, Need::High);
+        let mut layout = Self { figures, room, module_at: None };
         if page.options.full_names {
             layout.room = usize::MAX;
         } else {
             layout.module_at = layout.place_for_modules(page, rows);
         }
         layout
-    }
-
-    /// Drops columns that are needed no more than `spare`, until names have the room that they want.
-    fn make_room(&mut self, width: usize, wanted: usize, spare: Need) {
-        loop {
-            self.room = width.saturating_sub(self.space_out()).max(1);
-            let least = (0..self.slots.len()).rev().min_by_key(|&at| self.slots[at].column.need);
-            match least.filter(|&at| self.room < wanted && self.slots[at].column.need <= spare) {
-                Some(at) => self.slots.remove(at),
-                None => return,
-            };
-        }
-    }
-
-    /// Sets columns under one title close together, wide enough for it, and gives the width of all.
-    fn space_out(&mut self) -> usize {
-        for group in self.slots.chunk_by_mut(share_title) {
-            let last = group.len() - 1;
-            for (at, slot) in group.iter_mut().enumerate() {
-                slot.gap_after = if at < last { 1 } else { GAP };
-            }
-            group[0].width += width(group[0].column.title).saturating_sub(span(group) - GAP);
-        }
-        span(&self.slots)
     }
 
     fn place_for_modules(&self, page: &Page, rows: &[Row]) -> Option<usize> {
@@ -195,30 +111,6 @@ impl Layout {
         let indent = rows.iter().map(|row| width(&row.prefix)).max()?;
         let wanted = widest_name.max("function".len());
         (left >= wanted.min(indent + AMPLE_NAME_WIDTH)).then_some(wanted.min(left) + GAP)
-    }
-
-    fn titles(&self) -> String {
-        let title = |group: &[Slot]| {
-            let (title, span) = (group[0].column.title, span(group) - GAP);
-            if group.len() > 1 && span >= width(title) + 4 {
-                format!("{:─^span$}{:GAP$}", format!(" {title} "), "")
-            } else {
-                format!("{}{title}{:GAP$}", " ".repeat(span - width(title)), "")
-            }
-        };
-        self.slots.chunk_by(share_title).map(title).collect()
-    }
-
-    fn figures(&self, cell_in: impl Fn(&Slot) -> Cell) -> String {
-        let figure = |slot: &Slot| {
-            let Cell { text, style } = cell_in(slot);
-            let padding = slot.width - width(&text);
-            let before = if slot.column.flush_left { 0 } else { padding };
-            let after = padding - before + slot.gap_after;
-            // A format's width cannot pass 65,535, and a whole file name can.
-            " ".repeat(before) + &painted(&text, style) + &" ".repeat(after)
-        };
-        self.slots.iter().map(figure).collect()
     }
 
     fn name(&self, page: &Page, row: &Row) -> String {
@@ -243,18 +135,6 @@ impl Layout {
                 || page.is_the_program(function.module);
         (!is_evident).then(|| names::safe(module.name().trim_matches(['[', ']'])).into_owned())
     }
-}
-
-fn share_title(left: &Slot, right: &Slot) -> bool {
-    left.column.title == right.column.title && !left.column.title.is_empty()
-}
-
-fn span(slots: &[Slot]) -> usize {
-    slots.iter().map(|slot| slot.width + slot.gap_after).sum()
-}
-
-fn painted(text: &str, style: Style) -> String {
-    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
 }
 
 fn module(page: &Page, row: &Row) -> Option<String> {

@@ -4,10 +4,10 @@ use super::*;
 use crate::analysis::groups::Grouping;
 use crate::analysis::tree::Direction;
 use crate::profile::sketch::{Sketch, any_profile, id, seeded};
-use crate::profile::{Ending, FileId, FunctionId, Note, Origin, Run, SourceFile, SourceLine, State};
+use crate::profile::{Ending, FileId, Finding, FunctionId, Origin, Run, SourceFile, SourceLine, State};
 
 fn styled(profile: &Profile, views: &Views, options: Options) -> String {
-    let findings = [Note::new("a-finding", "Its evidence, and its cure.")];
+    let findings = [Finding::advice("a-finding", "Its evidence,").cure("and its cure.")];
     render(&Subject::unfiltered(profile, &Summary::of(profile), &findings), views, options)
 }
 

@@ -10,7 +10,7 @@ use super::CREATOR;
 use super::stacks::check_size;
 use crate::error::{Error, Result};
 use crate::profile::{
-    Clock, Function, FunctionId, LocationId, Note, Origin, Profile, SourceLine, State, ThreadId,
+    Clock, Finding, Function, FunctionId, LocationId, Profile, SourceLine, State, ThreadId,
 };
 use crate::report::{names, titles};
 
@@ -23,7 +23,7 @@ const BATCH_FRAMES: usize = 1 << 16;
 
 const GMON_NOTE: &str = "From a gmon file, which has no stacks: cumulative times equal self times";
 
-pub fn render(profile: &Profile, findings: &[Note]) -> Result<Vec<u8>> {
+pub fn render(profile: &Profile, findings: &[Finding]) -> Result<Vec<u8>> {
     check_depths(profile)?;
     let mut writer = Writer { profile, strings: Strings::new() };
     let mut packed = GzEncoder::new(Vec::new(), flate2::Compression::default());
@@ -76,7 +76,7 @@ impl Values {
     /// In the order of `Writer::header`.
     fn columns(&self, profile: &Profile) -> Vec<i64> {
         let waiting = (profile.clock == Clock::Wall).then_some(self.waiting);
-        let calls = (!profile.calls.is_empty()).then_some(self.calls);
+        let calls = profile.has_counts().then_some(self.calls);
         [Some(self.samples), waiting, calls, Some(self.time)].into_iter().flatten().collect()
     }
 }
@@ -162,19 +162,19 @@ impl Writer<'_> {
         schema::ValueType { r#type: self.strings.index(name), unit: self.strings.index(unit) }
     }
 
-    fn header(&mut self, findings: &[Note]) -> schema::Profile {
+    fn header(&mut self, findings: &[Finding]) -> schema::Profile {
         let profile = self.profile;
         let time = match profile.unit.as_str() {
             "seconds" => self.value_type(profile.clock.name(), "nanoseconds"),
             unit => self.value_type(&format!("milli{unit}"), "count"),
         };
         let waiting = (profile.clock == Clock::Wall).then(|| self.value_type("waiting", "nanoseconds"));
-        let calls = (!profile.calls.is_empty()).then(|| self.value_type("calls", "count"));
+        let calls = profile.has_counts().then(|| self.value_type("calls", "count"));
         let types = [Some(self.value_type("samples", "count")), waiting, calls, Some(time)];
 
         let mut comments = vec![format!("{CREATOR}: {}", titles::command(profile))];
-        comments.extend((profile.origin == Origin::Gmon).then(|| GMON_NOTE.to_owned()));
-        comments.extend(findings.iter().map(|note| format!("{}: {}", note.code, note.message)));
+        comments.extend((!profile.has_stacks()).then(|| GMON_NOTE.to_owned()));
+        comments.extend(findings.iter().map(Finding::line));
         let run = profile.runs.first();
         let rate = run.map(|run| run.rate).filter(|&rate| rate > 0.0 && profile.unit == "seconds");
         let alone = run.filter(|_| profile.runs.len() == 1);

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::{ENOUGH_SAMPLES, Times, advise_relinking, build, tail_calls};
-use crate::profile::{Module, Note, Origin, Profile};
-use crate::symbols::{DebugInfo, Image, hooks};
+use crate::analysis::diagnose::{self, ENOUGH_SAMPLES, Times};
+use crate::profile::{Circumstance, Cure, Finding, Module, Origin, Profile};
+use crate::symbols::findings::abandoned_dwarf;
+use crate::symbols::{self, Image, hooks};
 
 /// A stub is one jump, so where this much time shows in stubs, far more goes to what they call.
 const STUB_PERCENT: f64 = 3.0;
@@ -38,28 +39,26 @@ fn name(image: &Image) -> Cow<'_, str> {
 }
 
 /// What can be told before a run.
-pub fn before_run(image: &Image) -> Vec<Note> {
-    let (facts, name) = (image.facts(), name(image));
+pub fn before_run(image: &Image) -> Vec<Finding> {
+    let (facts, name, circumstances) = (image.facts(), name(image), circumstances(image));
     // Stripping a static program removes every sign of how it was built.
     let is_known = !(facts.is_static && image.is_stripped());
     let writes_gmon = facts.linked_with_pg && !image.holds_runtime();
     let findings = [
-        (is_known && !facts.calls_hook).then(|| build::not_compiled_with_pg(&name, image.is_rust())),
-        is_half_built(image).then(|| not_linked_with_pg(&name, image.is_rust())),
-        image.is_stripped().then(|| build::stripped_program(&name)),
-        (image.is_optimised() == Some(false)).then(|| build::unoptimised_build(&name)),
+        (is_known && !facts.calls_hook).then(|| diagnose::not_compiled_with_pg(&name, &circumstances)),
+        is_half_built(image).then(|| not_linked_with_pg(image)),
+        image.is_stripped().then(|| diagnose::stripped_program(&name)),
+        (image.is_optimised() == Some(false)).then(|| diagnose::unoptimised_build(&name)),
         (writes_gmon && facts.uses_threads).then(|| threads_under_glibc(&name)),
         writes_gmon.then(|| own_libraries(image)).flatten().map(|evidence| unseen_libraries(&evidence)),
     ];
-    findings.into_iter().flatten().map(|note| as_linked(note, image)).collect()
+    findings.into_iter().flatten().map(|finding| finding.fitted(&circumstances)).collect()
 }
 
-/// The finding, with a cure that works for the way in which the program was linked.
-fn as_linked(mut note: Note, image: &Image) -> Note {
-    if image.needs_relinking() {
-        advise_relinking(&mut note);
-    }
-    note
+/// As `Profile::circumstances`, for when there is no profile.
+fn circumstances(image: &Image) -> Vec<Circumstance> {
+    let tests = [(Circumstance::Rust, image.is_rust()), (Circumstance::Static, image.needs_relinking())];
+    tests.into_iter().filter_map(|(circumstance, holds)| holds.then_some(circumstance)).collect()
 }
 
 /// Compiled with -pg but linked without. A bare-metal image starts its profiler in its own way.
@@ -72,24 +71,32 @@ fn is_half_built(image: &Image) -> bool {
         && !image.holds_runtime()
 }
 
-fn not_linked_with_pg(name: &str, is_rust: bool) -> Note {
-    let message = if is_rust {
-        format!("{name} counts its calls, but writes no gmon.out by itself. Use `arcprof record`.")
-    } else {
-        format!(
-            "{name} was compiled with -pg but linked without it, so glibc silently writes no gmon.out. \
-             Add -pg to the link step, or use `arcprof record`, which does not need it."
-        )
-    };
-    Note::new("not-linked-with-pg", message)
+fn not_linked_with_pg(image: &Image) -> Finding {
+    let (evidence, cure) = why_half_built_writes_none(image);
+    Finding::advice("not-linked-with-pg", evidence).cure(Cure::by_recording(cure))
 }
 
-fn threads_under_glibc(name: &str) -> Note {
-    let message = format!(
+fn why_half_built_writes_none(image: &Image) -> (String, &'static str) {
+    let name = name(image);
+    if image.is_rust() {
+        (format!("{name} counts its calls, but writes no gmon.out by itself."), "Use `arcprof record`.")
+    } else {
+        (
+            format!(
+                "{name} was compiled with -pg but linked without it, so glibc silently writes no gmon.out."
+            ),
+            "Add -pg to the link step, or use `arcprof record`, which does not need it.",
+        )
+    }
+}
+
+fn threads_under_glibc(name: &str) -> Finding {
+    let evidence = format!(
         "{name} can start threads, and glibc's profiler is not made for them: its gmon.out loses calls \
-         and samples when threads run at once. `arcprof record` counts and samples each thread apart."
+         and samples when threads run at once."
     );
-    Note::new("gmon-threads", message)
+    Finding::fault("gmon-threads", evidence)
+        .cure(Cure::by_recording("`arcprof record` counts and samples each thread apart."))
 }
 
 fn own_libraries(image: &Image) -> Option<String> {
@@ -101,24 +108,12 @@ fn own_libraries(image: &Image) -> Option<String> {
     }
 }
 
-fn unseen_libraries(evidence: &str) -> Note {
-    let message = format!(
-        "{evidence}. A gmon file covers only the executable, so time in shared libraries is missing \
-         from it. `arcprof record` sees every library."
+fn unseen_libraries(sign: &str) -> Finding {
+    let evidence = format!(
+        "{sign}. A gmon file covers only the executable, so time in shared libraries is missing from it."
     );
-    Note::new("libraries-unseen", message)
-}
-
-/// Tells of debug information that was given up while addresses were being named.
-pub fn abandoned_dwarf(image: &Image) -> Option<Note> {
-    image.debug_info().is_some_and(DebugInfo::is_abandoned).then(|| {
-        let message = format!(
-            "The debug information of {} would take time or memory out of all proportion to its size, so \
-             source lines and inlined functions are missing. It may be damaged: build it again.",
-            name(image)
-        );
-        Note::new("module-unreadable", message)
-    })
+    Finding::advice("libraries-unseen", evidence)
+        .cure(Cure::by_recording("`arcprof record` sees every library."))
 }
 
 /// A gmon file does not say how long the program ran, so missing time shows only by its traces.
@@ -140,41 +135,46 @@ fn library_evidence(profile: &Profile, image: &Image) -> Option<String> {
 }
 
 /// For a gmon file that should be at `path` and is not: why a run may have left none, and what to do.
-pub fn no_gmon(path: &Path, image: &Image) -> Note {
-    let message = format!("{}: there is no such file. {}", path.display(), why_no_gmon(image));
-    as_linked(Note::new("no-gmon", message), image)
+pub fn no_gmon(path: &Path, image: &Image) -> Finding {
+    let (why, cure) = why_no_gmon(image);
+    Finding::advice("no-gmon", format!("{}: there is no such file. {why}", path.display()))
+        .cure(Cure::by_recording(cure))
+        .fitted(&circumstances(image))
 }
 
-fn why_no_gmon(image: &Image) -> String {
+/// The likely cause, and its cure.
+fn why_no_gmon(image: &Image) -> (String, &'static str) {
+    const RECORD_IT: &str = "Run it with `arcprof record`.";
     let (facts, name) = (image.facts(), name(image));
     if image.holds_runtime() {
-        return format!(
+        let why = format!(
             "{name} was linked with arcprof's runtime, which takes the place of the C library's profiler \
-             and writes no gmon.out. Run it with `arcprof record`."
+             and writes no gmon.out."
         );
+        return (why, RECORD_IT);
     }
     if image.is_rust() && !facts.calls_hook {
-        return format!("{name} is a Rust program, which writes no gmon.out. Run it with `arcprof record`.");
+        return (format!("{name} is a Rust program, which writes no gmon.out."), RECORD_IT);
     }
     if is_half_built(image) {
-        return not_linked_with_pg(&name, image.is_rust()).message;
+        return why_half_built_writes_none(image);
     }
     if image.is_hosted() && !facts.linked_with_pg && !(facts.is_static && image.is_stripped()) {
-        return format!(
-            "{name} was not built with -pg, so it writes no gmon.out. Add -pg to every compile and link \
-             step, or use `arcprof record`, which measures times without it."
+        return (
+            format!("{name} was not built with -pg, so it writes no gmon.out."),
+            "Add -pg to every compile and link step, or use `arcprof record`, which measures times without it.",
         );
     }
-    format!(
+    let why = format!(
         "A -pg program writes gmon.out only when it exits normally, in the folder that it is then in. \
          Perhaps {name} has not been run or is still running; ended by a signal, _exit, abort or exec; \
-         changed folder; could not write there; or had GMON_OUT_PREFIX set, which renames the file. \
-         `arcprof record` works in all of these cases."
-    )
+         changed folder; could not write there; or had GMON_OUT_PREFIX set, which renames the file."
+    );
+    (why, "`arcprof record` works in all of these cases.")
 }
 
 /// Stores in a profile what only the executable that was named with it can tell.
-pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
+pub fn add_notes(profile: &mut Profile, image: &Image) {
     let build_id = image.build_id();
     let is_this_build = |module: &Module| module.build_id == build_id;
     // A program that took no sample and made no counted call may have no module to compare with.
@@ -182,23 +182,26 @@ pub fn add_notes_from_executable(profile: &mut Profile, image: &Image) {
     let notes = if profile.origin == Origin::Gmon && image.holds_runtime() {
         // This says more than the addresses can.
         profile.runs.iter_mut().for_each(|run| run.notes.retain(|note| note.code != "other-build"));
-        let message = format!("The profile is not of this build. {}", why_no_gmon(image));
-        vec![Note::new("other-build", message)]
+        let (why, cure) = why_no_gmon(image);
+        let evidence = format!("The profile is not of this build. {why}");
+        vec![Finding::fault("other-build", evidence).cure(Cure::by_recording(cure))]
     } else if can_tell && !profile.modules.iter().any(is_this_build) {
-        let message = format!(
+        let evidence = format!(
             "The profile is not of this build of {}: their build ids differ. It still describes the \
-             build that it was made from. To profile this one, run `arcprof record` on it.",
+             build that it was made from.",
             name(image)
         );
-        vec![Note::new("other-build", message)]
+        let cure = Cure::by_recording("To profile this one, run `arcprof record` on it.");
+        vec![Finding::fault("other-build", evidence).cure(cure)]
     } else if profile.origin == Origin::Gmon {
+        let moved = symbols::moved_calls(profile, |module| is_this_build(&profile[module]).then_some(image));
         let findings = [
             (image.facts().uses_threads && !image.is_pe()).then(|| threads_under_glibc(&name(image))),
             library_evidence(profile, image).map(|evidence| unseen_libraries(&evidence)),
-            tail_calls(profile, |module| is_this_build(&profile[module]).then_some(image)),
+            diagnose::tail_calls(profile, &moved),
             abandoned_dwarf(image),
         ];
-        findings.into_iter().flatten().map(|note| as_linked(note, image)).collect()
+        findings.into_iter().flatten().map(|finding| finding.fitted(&circumstances(image))).collect()
     } else {
         Vec::new()
     };

@@ -1,22 +1,22 @@
 //! What a file may cost its reader. Deflate packs a thousand bytes into one, and a row of a few bytes
 //! takes hundreds to analyse, so the limits on rows alone would let a small file fill the memory.
 //!
-//! A weight is roughly the bytes of memory that a report takes, or as much time. Raising one would
+//! A cost is roughly the bytes of memory that a report takes, or as much time. Raising one would
 //! lock out stored files, so they can only ever be lowered.
 
 use super::schema;
 use crate::profile::{Call, Function, Location, Profile, SourceLine, Stack};
 
-/// What a file of any size may weigh.
+/// What a file of any size may cost.
 const FREE: u64 = 512 << 20;
 /// What each stored byte adds to that.
 const PER_STORED_BYTE: u64 = 128;
-/// The weight of a row allows for names of this length.
+/// The cost of a row allows for names of this length.
 const USUAL_NAME_BYTES: usize = 512;
 
-/// The size that a file of this weight must have, without its header.
-pub fn least_stored_bytes(weight: u64) -> u64 {
-    weight.saturating_sub(FREE).div_ceil(PER_STORED_BYTE)
+/// The size that a file of this cost must have, without its header.
+pub fn least_stored_bytes(cost: u64) -> u64 {
+    cost.saturating_sub(FREE).div_ceil(PER_STORED_BYTE)
 }
 
 /// What the header tells.
@@ -78,7 +78,7 @@ fn of_repeats(profile: &Profile) -> u64 {
 
 /// The variation between runs takes a visit to each stack that each run reaches.
 fn of_visits(profile: &Profile, most: u64) -> u64 {
-    let mut weight = 0;
+    let mut cost = 0;
     let mut leaves: Vec<_> =
         profile.samples.iter().map(|row| (profile.run_of(row.thread), row.stack)).collect();
     leaves.sort_by_key(|&(run, _)| run);
@@ -86,17 +86,17 @@ fn of_visits(profile: &Profile, most: u64) -> u64 {
     for (run, leaf) in leaves {
         let mut next = Some(leaf);
         while let Some(stack) = next.filter(|stack| last_visitor[stack.index()].replace(run) != Some(run)) {
-            weight += 16;
+            cost += 16;
             next = profile[stack].parent;
         }
-        if weight > most {
+        if cost > most {
             break;
         }
     }
-    weight
+    cost
 }
 
-/// What a file of this size, without its header, may weigh.
+/// What a file of this size, without its header, may cost.
 pub fn allowed(stored_bytes: u64) -> u64 {
     FREE + stored_bytes * PER_STORED_BYTE
 }

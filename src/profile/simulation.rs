@@ -1,6 +1,6 @@
 //! Profiles of imaginary programs whose true times are known, for seeded tests of the estimators.
 
-use crate::profile::*;
+use super::*;
 
 /// The seconds between samples.
 pub const TICK: f64 = 0.004;
