@@ -116,7 +116,7 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut ar
     let sent = thread.accounts.as_overhead(is_costly, || {
         let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
         mappings::note_sample();
-        stack::send(thread, Sample { source, weight_ns, cost_ns, cpu_ns, epoch, ..registers })
+        stack::send(thread, &Sample { source, weight_ns, cost_ns, cpu_ns, epoch }, &registers)
     });
     if sent.is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);

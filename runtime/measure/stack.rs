@@ -1,6 +1,6 @@
 //! Copying the stack of an interrupted thread without ever faulting.
 
-use crate::protocol::{MAX_STACK_BYTES, PARTIAL_STACK_BYTES, Sample, Segment, kind};
+use crate::protocol::{MAX_STACK_BYTES, PARTIAL_STACK_BYTES, Registers, Sample, Segment, kind};
 use crate::state::ring::Record;
 use crate::state::stacks::Stacks;
 use crate::state::thread::{SCRATCH_BYTES, Thread};
@@ -27,28 +27,26 @@ fn is_readable_from(stacks: &Stacks, start: usize) -> bool {
     (start & !(PAGE - 1)..stacks.top()).step_by(PAGE).all(sys::is_readable)
 }
 
-/// What to copy of the stack that `sp` is on, and whether it is a foreign one.
-fn spans(stacks: &Stacks, sp: usize) -> ([Span; 2], bool) {
+/// What to copy of the stack that `sp` is on.
+fn spans(stacks: &Stacks, sp: usize) -> [Span; 2] {
     // An epilogue's unwind rules can point at registers that it has already popped.
     let with_red_zone = sp.saturating_sub(RED_ZONE);
     let start = if sys::is_readable(with_red_zone) { with_red_zone } else { sp };
     let part = |start| Span { start, bytes: PARTIAL_STACK_BYTES, is_safe: false };
     match stacks.depth(sp) {
         Some(depth) if depth <= MAX_STACK_BYTES && is_readable_from(stacks, start) => {
-            ([Span { start, bytes: stacks.top() - start, is_safe: true }, Span::default()], false)
+            [Span { start, bytes: stacks.top() - start, is_safe: true }, Span::default()]
         }
         // Both ends of it are enough when one huge frame makes it so deep.
-        Some(depth) if depth > MAX_STACK_BYTES => {
-            ([part(start), part(stacks.top() - PARTIAL_STACK_BYTES)], false)
-        }
-        _ => ([part(start), Span::default()], true),
+        Some(depth) if depth > MAX_STACK_BYTES => [part(start), part(stacks.top() - PARTIAL_STACK_BYTES)],
+        _ => [part(start), Span::default()],
     }
 }
 
 /// Sends the recorder a sample with the stack that its `sp` is on.
-pub fn send(thread: &Thread, mut sample: Sample) -> Option<()> {
+pub fn send(thread: &Thread, sample: &Sample, registers: &Registers) -> Option<()> {
     let stacks = &thread.stacks;
-    let mut sp = sample.sp as usize & !7;
+    let mut sp = registers.sp as usize & !7;
     let mut handler = Span::default();
     if let Some(stack) =
         [stacks.alternate.get(), thread.signal_stack()].into_iter().find(|stack| stack.holds(sp))
@@ -61,13 +59,13 @@ pub fn send(thread: &Thread, mut sample: Sample) -> Option<()> {
         };
         sp = stacks.interrupted.get() & !7;
     }
-    let ([inner, outer], is_foreign) = spans(stacks, sp);
-    sample.foreign_stack = is_foreign.into();
+    let [inner, outer] = spans(stacks, sp);
 
     let spans = [handler, inner, outer];
-    let room =
+    let room: usize =
         spans.iter().map(|span| span.bytes + span.bytes.div_ceil(SCRATCH_BYTES) * size_of::<Segment>()).sum();
-    let mut record = Record::begin(thread, kind::SAMPLE, &sample, room)?;
+    let mut record = Record::begin(thread, kind::SAMPLE, sample, size_of::<Registers>() + room)?;
+    record.push(registers);
     for span in spans.into_iter().filter(|span| span.bytes != 0) {
         if span.is_safe {
             record.push(&Segment { address: span.start as u64, bytes: span.bytes as u64 });

@@ -29,7 +29,7 @@ word_structs! {
         modified_ns,
     }
 
-    /// An interrupted thread. [`Segment`]s of its stack follow.
+    /// An interrupted thread. Its [`Registers`] follow, and then [`Segment`]s of its stack.
     Sample {
         source,
         /// The time that it stands for, before scaling to the thread's clock.
@@ -39,12 +39,6 @@ word_structs! {
         /// The thread's `Slot::cpu_ns` at its latest tick.
         cpu_ns,
         epoch,
-        /// Not 0 if the stack is not the thread's own, so that its root is unknown.
-        foreign_stack,
-        pc,
-        sp,
-        fp,
-        lr,
     }
 
     /// A part of a stack. Its bytes follow.
@@ -75,4 +69,30 @@ pub mod source {
     /// The kernel's tick. Beside a perf event, it samples kernel time alone.
     pub const TICK: u64 = 0;
     pub const PERF: u64 = 1;
+}
+
+/// How many general registers there are.
+pub const GENERAL_REGISTERS: usize = if cfg!(target_arch = "aarch64") { 31 } else { 16 };
+
+/// An unwind rule in assembly can name any register.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub pc: u64,
+    pub sp: u64,
+    /// In the order of their DWARF numbers.
+    pub general: [u64; GENERAL_REGISTERS],
+}
+
+/// On x86-64, the place of each of them in the context that the kernel gives a signal handler.
+pub const X86_CONTEXT_PLACES: [usize; 16] = [13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7];
+
+impl super::Words for Registers {
+    fn from_words(mut next: impl FnMut() -> Option<u64>) -> Option<Self> {
+        let mut registers = Self { pc: next()?, sp: next()?, general: [0; GENERAL_REGISTERS] };
+        for register in &mut registers.general {
+            *register = next()?;
+        }
+        Some(registers)
+    }
 }

@@ -116,5 +116,5 @@ impl Watcher {
 fn blocked_registers(line: &str) -> Option<Registers> {
     let mut numbers =
         line.split_whitespace().rev().map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
-    Some(Registers { pc: numbers.next()??, sp: numbers.next()??, fp: None, lr: None })
+    Some(Registers::new(numbers.next()??, numbers.next()??))
 }

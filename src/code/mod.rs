@@ -3,6 +3,8 @@
 
 pub mod aarch64;
 mod others;
+// Only an x86-64 host unwinds such code.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub mod x86;
 
 use object::Architecture;
@@ -83,6 +85,15 @@ impl Processor {
         match self.x86_mode() {
             Some(mode) => mode == Mode::Bits64 && x86::returns_from_signal(code),
             None => self.is_aarch64() && aarch64::returns_from_signal(code),
+        }
+    }
+
+    /// Whether `code` starts by fetching the next context from where `makecontext` leaves it: in a
+    /// register that a function which is called could not read first.
+    pub fn can_end_coroutine(self, code: &[u8]) -> bool {
+        match self.x86_mode() {
+            Some(mode) => x86::frame::starts_by_switching_stacks(mode, code),
+            None => self.is_aarch64() && aarch64::starts_by_reading_x19(code),
         }
     }
 

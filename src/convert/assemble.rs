@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address_space::Place;
 use super::event::{RunEnd, Source};
-use super::ledger::{BySource, Ledger, RawArc, StackTree, ThreadLedger};
+use super::ledger::{BySource, Extent, Ledger, RawArc, StackTree, ThreadLedger};
 use super::objects::{self, ObjectId, Objects, Owner};
 use super::{Converted, weights};
 use crate::profile::*;
@@ -28,6 +28,8 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
     let mut threads: Vec<_> = collected.threads.into_iter().zip(factors).collect();
     threads.sort_by_key(|(thread, _)| (thread.process, thread.tid));
     let mut process_ids = FxHashMap::default();
+    let too_deep_seconds =
+        whole_nanoseconds(threads.iter().map(|(ledger, factors)| too_deep_seconds(ledger, *factors)).sum());
     let (mut known_cpu, mut lifetimes, mut accounted) = (0.0, 0.0, 0.0);
     for (index, (ledger, factors)) in threads.into_iter().enumerate() {
         known_cpu += ledger.cpu;
@@ -66,6 +68,7 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
         cpu_seconds: Some(cpu),
         rate: 1e9 / end.period_ns as f64,
         lost_samples: end.lost_samples,
+        too_deep_seconds,
         unsampled_seconds: whole_nanoseconds(if clock == Clock::Cpu { cpu } else { lifetimes } - accounted),
         notes: [end.notes, namer.notes].concat(),
         ..Run::default()
@@ -81,6 +84,11 @@ fn nameless_calls() -> Finding {
 
 fn whole_nanoseconds(seconds: f64) -> f64 {
     (seconds.max(0.0) * 1e9).round() / 1e9
+}
+
+fn too_deep_seconds(ledger: &ThreadLedger, factors: BySource) -> f64 {
+    let too_deep = ledger.stacks.iter().filter(|((seen, _), _)| seen.extent == Extent::TooDeep);
+    too_deep.map(|(&(_, source), amount)| amount.seconds * factors[source]).sum()
 }
 
 /// Returns the seconds added.
@@ -103,7 +111,14 @@ fn add_samples(
             Source::Blocked | Source::Queued => State::Waiting,
         };
         let seconds = whole_nanoseconds(amount.seconds * factors[source]);
-        builder.sample(Sample { thread, stack, state, cut: seen.cut, count: amount.count, seconds });
+        builder.sample(Sample {
+            thread,
+            stack,
+            state,
+            cut: seen.extent != Extent::Whole,
+            count: amount.count,
+            seconds,
+        });
         total += seconds;
     }
     total

@@ -61,8 +61,6 @@ pub struct Snapshot<'a, M> {
     pub registers: Registers,
     pub memory: &'a mut M,
     pub moment: Moment,
-    /// Whether it is not the thread's own stack, and so has no root that unwind tables know.
-    pub is_foreign: bool,
 }
 
 /// How time was observed.

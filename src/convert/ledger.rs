@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::address_space::Place;
 use super::event::{Source, Spent};
 use super::objects::ObjectId;
+use super::unwind::End;
 
 /// One run.
 #[derive(Default)]
@@ -82,9 +83,29 @@ impl StackTree {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SeenStack {
     pub node: Node,
-    pub cut: bool,
+    pub extent: Extent,
     /// Whether the time went on copying this stack.
     pub is_overhead: bool,
+}
+
+/// How much of a stack is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Extent {
+    Whole,
+    /// Its outer frames lie beyond what was copied.
+    TooDeep,
+    /// The caller of its outermost known frame could not be found.
+    Broken,
+}
+
+impl Extent {
+    pub fn of(end: End) -> Self {
+        match end {
+            End::Root => Self::Whole,
+            End::TooDeep => Self::TooDeep,
+            End::UnknownCode | End::Lost => Self::Broken,
+        }
+    }
 }
 
 /// An amount for each `Source`.

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use self::address_space::{AddressSpace, Place};
 use self::event::*;
 pub use self::ledger::SeenStack;
-use self::ledger::{Ledger, ProcessLedger, RawArc, ThreadLedger};
+use self::ledger::{Extent, Ledger, ProcessLedger, RawArc, ThreadLedger};
 use self::objects::Objects;
 use self::unwind::{CodeView, End, StackMemory, Unwinder};
 use self::weights::Window;
@@ -61,7 +61,7 @@ impl<'a> Converter<'a> {
         Self {
             objects,
             clock,
-            unwinder: Unwinder::new(),
+            unwinder: Unwinder::default(),
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
             ledger: Ledger::default(),
@@ -112,7 +112,7 @@ impl<'a> Converter<'a> {
         snapshot: Snapshot<impl StackMemory>,
         look_again: impl FnOnce(&mut Objects) -> Vec<Mapping>,
     ) -> Option<SeenStack> {
-        let Snapshot { registers, memory, moment, is_foreign } = snapshot;
+        let Snapshot { registers, memory, moment } = snapshot;
         let space = &mut self.processes.get_mut(&process)?.space;
         let mut end =
             self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
@@ -121,9 +121,8 @@ impl<'a> Converter<'a> {
             found.iter().for_each(|mapping| space.add(mapping, self.objects));
             end = self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
         }
-        let is_whole = end == End::Root || is_foreign && end != End::Lost;
         let node = self.ledger.tree.insert(&self.unwinder.places)?;
-        Some(SeenStack { node, cut: !is_whole, is_overhead: false })
+        Some(SeenStack { node, extent: Extent::of(end), is_overhead: false })
     }
 
     pub fn sample(&mut self, thread: ThreadKey, sample: Sample) {

@@ -2,15 +2,14 @@
 //! may delete it.
 
 use std::fs::Metadata;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, OnceLock, mpsc};
 
-use framehop::ExplicitModuleSectionInfo;
-use object::{Object as _, ObjectSection, ObjectSegment};
+use object::{Object as _, ObjectSegment};
 
 use super::event::Mapping;
-use super::unwind::FileUnwinder;
+use super::unwind::Tables;
 use crate::symbols::Image;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,25 +36,14 @@ pub enum Owner {
 
 pub struct Code {
     pub image: Arc<Image>,
+    /// Where it starts when it is run.
+    pub entry_point: u64,
     /// Each loaded range of the file, with its link address.
     segments: Vec<(Range<u64>, u64)>,
     version: FileVersion,
     build_id: Vec<u8>,
-    unwinder: OnceLock<FileUnwinder>,
+    tables: OnceLock<Tables>,
     preloader: mpsc::Sender<Arc<Image>>,
-}
-
-pub type UnwindSections = ExplicitModuleSectionInfo<SectionBytes>;
-
-#[derive(Clone, Default)]
-pub struct SectionBytes(Option<Arc<Image>>, Range<usize>);
-
-impl Deref for SectionBytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        self.0.as_ref().and_then(|image| image.bytes().get(self.1.clone())).unwrap_or_default()
-    }
 }
 
 pub struct Objects {
@@ -120,11 +108,12 @@ impl Code {
         });
         let (segments, build_id) = (segments.collect(), image.build_id().to_vec());
         Some(Self {
+            entry_point: file.entry(),
             image: Arc::new(image),
             segments,
             version,
             build_id,
-            unwinder: OnceLock::new(),
+            tables: OnceLock::new(),
             preloader,
         })
     }
@@ -138,36 +127,11 @@ impl Code {
         Some(start.wrapping_sub(mapping.offset).wrapping_add(range.start).wrapping_sub(*address))
     }
 
-    pub fn unwinder(&self) -> &FileUnwinder {
-        self.unwinder.get_or_init(|| {
+    pub fn tables(&self) -> &Tables {
+        self.tables.get_or_init(|| {
             // Being on a stack, the file will need names.
             let _ = self.preloader.send(self.image.clone());
-            FileUnwinder::new(self.unwind_sections().unwrap_or_default())
-        })
-    }
-
-    fn unwind_sections(&self) -> Option<UnwindSections> {
-        let file = object::File::parse(self.image.bytes()).ok()?;
-        let addresses = |name| {
-            file.section_by_name(name)
-                .map(|section| section.address()..section.address().saturating_add(section.size()))
-        };
-        let bytes = |name| {
-            let (offset, size) = file.section_by_name(name)?.file_range()?;
-            Some(SectionBytes(
-                Some(self.image.clone()),
-                offset as usize..offset.saturating_add(size) as usize,
-            ))
-        };
-        Some(ExplicitModuleSectionInfo {
-            text_svma: addresses(".text"),
-            got_svma: addresses(".got"),
-            eh_frame_svma: addresses(".eh_frame"),
-            eh_frame: bytes(".eh_frame"),
-            eh_frame_hdr_svma: addresses(".eh_frame_hdr"),
-            eh_frame_hdr: bytes(".eh_frame_hdr"),
-            debug_frame: bytes(".debug_frame"),
-            ..ExplicitModuleSectionInfo::default()
+            Tables::new(self.image.clone())
         })
     }
 

@@ -50,6 +50,49 @@ in_middle_after_no_call: hlt
 in_leaf: ret
     end leaf
 
+    function calls_assembly
+    .cfi_undefined rip
+    call undescribed
+after_undescribed: call *%rax
+after_pointer: call stale
+after_stale: call searched
+after_searched: hlt
+    end calls_assembly
+
+    function stale
+    call searched
+in_stale: ret
+    end stale
+
+    .type undescribed, @function
+undescribed:
+    push %rbx
+in_prologue: sub $16, %rsp
+in_undescribed: dec %rdi
+    jnz in_undescribed
+    add $16, %rsp
+    pop %rbx
+    ret
+    .size undescribed, . - undescribed
+
+    .type searched, @function
+searched:
+    sub $24, %rsp
+in_searched: jmp *%rax
+    .size searched, . - searched
+
+    function blank
+    push %rbx
+in_blank: pop %rbx
+    ret
+    call leaf
+    end blank
+
+    function context_end
+in_context_end: mov %rbx, %rsp
+    hlt
+    end context_end
+
     function restorer
 in_restorer: mov $15, %rax
     syscall
@@ -127,10 +170,9 @@ impl Program {
 fn tick(converter: &mut Converter, pc: u64, fp: Option<u64>, words: &[u64]) {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
     let snapshot = Snapshot {
-        registers: Registers { pc, sp: SP, fp, lr: None },
+        registers: Registers::new(pc, SP).with_fp(fp),
         memory: &mut Copied(vec![(SP, &bytes)]),
         moment: Moment::Epoch(0),
-        is_foreign: false,
     };
     let stack = converter.unwind(PROCESS, snapshot, |_| Vec::new()).unwrap();
     let spent = Spent::In { stack, copying: 0.0 };
@@ -165,6 +207,46 @@ fn a_blocked_thread_is_unwound_past_stale_return_addresses_in_its_locals() {
     let (mut words, _) = program.stack(SP);
     words[4] = program.at("in_middle");
     assert_eq!(program.unwind("in_leaf", None, &words), "leaf middle outer start");
+}
+
+#[test]
+fn a_zero_is_no_root() {
+    let program = Program::new();
+    assert_eq!(program.unwind("in_leaf", Some(0), &[0, 0]), "leaf cut");
+}
+
+#[test]
+fn code_without_tables_is_left_as_its_epilogue_would_leave_it() {
+    let program = Program::new();
+    let (stale, caller) = (program.at("in_middle"), program.at("after_pointer"));
+    assert_eq!(
+        program.unwind("in_undescribed", None, &[stale, stale, 0, caller]),
+        "undescribed calls_assembly"
+    );
+    assert_eq!(program.unwind("in_prologue", None, &[stale, caller]), "undescribed calls_assembly");
+    assert_eq!(program.unwind("in_blank", None, &[stale, caller]), "blank calls_assembly");
+}
+
+#[test]
+fn a_call_that_went_elsewhere_is_no_caller() {
+    let program = Program::new();
+    assert_eq!(program.unwind("in_prologue", None, &[0, program.at("after_stale")]), "undescribed cut");
+}
+
+#[test]
+fn a_search_passes_over_the_remains_of_old_calls() {
+    let program = Program::new();
+    let [old, direct, indirect] =
+        ["in_stale", "after_searched", "after_pointer"].map(|label| program.at(label));
+    assert_eq!(program.unwind("in_searched", None, &[indirect, 0, old, direct]), "searched calls_assembly");
+    assert_eq!(program.unwind("in_searched", None, &[0, old, 0, indirect]), "searched cut");
+}
+
+#[test]
+fn a_coroutine_ends_at_its_made_up_return_address_though_a_call_precedes_that() {
+    let program = Program::new();
+    let words = [program.at("in_context_end"), 0, program.at("after_pointer")];
+    assert_eq!(program.unwind("in_leaf", Some(0), &words), "leaf");
 }
 
 #[test]

@@ -45,6 +45,7 @@ fn run() -> impl Strategy<Value = Run> {
             rate,
             lost_samples,
             unsampled_seconds,
+            too_deep_seconds: unsampled_seconds / 2.0,
             notes,
         }
     })

@@ -68,6 +68,8 @@ pub struct Run {
     pub lost_samples: u64,
     /// Time on the profile's clock that is known to have passed but is in no sample.
     pub unsampled_seconds: f64,
+    /// The time of the stacks that are cut because they go on past the part that is copied.
+    pub too_deep_seconds: f64,
     /// The findings that only the reader or the recorder was in a position to make.
     pub notes: Vec<Finding>,
 }

@@ -90,6 +90,7 @@ impl Profile {
                 row.idle_seconds,
                 Some(row.rate),
                 Some(row.unsampled_seconds),
+                Some(row.too_deep_seconds),
             ];
             amounts.into_iter().flatten().all(is_amount)
         })?;

@@ -233,7 +233,7 @@ impl Image {
         self.processor().direct_call(self.code_from(address), address)
     }
 
-    fn debug_file(&self) -> Option<&Image> {
+    pub(super) fn debug_file(&self) -> Option<&Image> {
         self.debug_file.get_or_init(|| debug_file::find(self).map(Box::new)).as_deref()
     }
 

@@ -21,6 +21,7 @@ mod resolver;
 mod source;
 mod table;
 mod tail_calls;
+mod unwinding;
 
 pub use calls::{CallSite, Callee, CountedCall, add_calls};
 pub use dwarf::{DebugInfo, Instance, LineProgram, Position};

@@ -9,6 +9,7 @@ mod clusters;
 mod failures;
 mod floors;
 mod harness;
+mod libraries;
 mod repeats;
 mod runtime;
 mod signals;

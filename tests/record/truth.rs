@@ -25,16 +25,20 @@ cases! {
     arm_leaf_waits_clang
     arm_long_vectors
     arm_without_tables
+    assembly
     average_cost
     awaited_signals
     before_main
     blocked_signals
     control_call_tree
     coroutines
+    coroutines_adjacent
+    coroutines_adjacent_wall
     costly_samples
     crash_after_dlopen
     cut_stack
     daemon
+    debug_frame
     deep_stacks
     end_abort
     end_sigkill

@@ -249,7 +249,18 @@ fn arcs_that_tail_calls_moved() {
 #[test]
 fn stacks_that_cannot_be_unwound() {
     let scratch = after("cc -O2 -pg no_unwind.c -o prog");
-    finds(&recorded(&scratch, "-- ./prog"), "cut-stacks", &["-fasynchronous-unwind-tables"]);
+    finds(
+        &recorded(&scratch, "-- ./prog"),
+        "cut-stacks",
+        &["in prog,", "of opaque", "-fasynchronous-unwind-tables"],
+    );
+}
+
+#[test]
+fn stacks_that_are_too_deep() {
+    let scratch = Scratch::with(&["tests/record/cases/cut_stack/main.c", "tests/programs/burn.h"]);
+    scratch.sh("cc -O2 -pthread main.c -o prog").ok();
+    finds(&recorded(&scratch, "-- ./prog"), "cut-stacks", &["above descend in prog", "recurses less"]);
 }
 
 #[test]

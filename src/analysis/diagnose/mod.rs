@@ -4,6 +4,7 @@
 //! enough to mislead, so that a healthy profile has none and a user can afford to read them all.
 
 mod build;
+mod cut_stacks;
 mod estimates;
 mod sampling;
 mod tail_calls;

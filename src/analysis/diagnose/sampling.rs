@@ -9,7 +9,6 @@ pub const ENOUGH_SAMPLES: f64 = 50.0;
 const NOTICEABLE_SECONDS: f64 = 0.1;
 const MOSTLY_WAITING_PERCENT: f64 = 50.0;
 const MISSED_PERCENT: f64 = 10.0;
-const CUT_PERCENT: f64 = 5.0;
 const OVERHEAD_PERCENT: f64 = 30.0;
 /// About what glibc's hook takes for a call. A gmon file has no samples from inside it.
 const GLIBC_HOOK_SECONDS: f64 = 5e-9;
@@ -17,7 +16,7 @@ const GLIBC_HOOK_SECONDS: f64 = 5e-9;
 const SLOWEST_HOOK_SECONDS: f64 = 500e-9;
 
 pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
-    let checks = [mostly_waiting, few_samples, missed_samples, cut_stacks, overhead];
+    let checks = [mostly_waiting, few_samples, missed_samples, super::cut_stacks::finding, overhead];
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
@@ -78,21 +77,6 @@ fn missed_samples(profile: &Profile, times: &Times) -> Option<Finding> {
         Finding::fault("unsampled-time", evidence).cure(
             "If threads or processes were very brief, use `arcprof record --rate 2000`. If the command \
              started a static program, link that with the flags from `arcprof link-flags`.",
-        )
-    })
-}
-
-fn cut_stacks(_: &Profile, times: &Times) -> Option<Finding> {
-    let share = times.percent(times.cut);
-    // One cut sample among ten is over the threshold, yet is no evidence of anything.
-    (share > CUT_PERCENT && share / 100.0 * times.samples >= 3.0).then(|| {
-        let evidence = format!(
-            "{share:.0}% of the time is in stacks whose outer frames are missing, so the totals of outer \
-             functions are too low; self times are right."
-        );
-        Finding::fault("cut-stacks", evidence).cure(
-            "Either the stacks are very deep or belong to coroutines, or some code cannot be unwound: build \
-             it with -fasynchronous-unwind-tables -fno-omit-frame-pointer.",
         )
     })
 }

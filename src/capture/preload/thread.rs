@@ -8,7 +8,7 @@ use super::process::{LiveProcess, Sink};
 use super::session::{Session, take};
 use crate::capture::blocked::{Unseen, Watcher};
 use crate::convert::event::*;
-use crate::convert::unwind::{Copied, Registers};
+use crate::convert::unwind::{Abi, Copied, Registers};
 use crate::convert::{Converter, SeenStack};
 use crate::protocol::{self, Gap, Owner, Segment, Slot, flag, kind, source};
 
@@ -118,24 +118,13 @@ impl LiveThread {
         };
         match kind {
             kind::SAMPLE => {
-                let protocol::Sample {
-                    source,
-                    weight_ns,
-                    cost_ns,
-                    cpu_ns,
-                    epoch,
-                    foreign_stack,
-                    pc,
-                    sp,
-                    fp,
-                    lr,
-                } = take(&mut body)?;
+                let protocol::Sample { source, weight_ns, cost_ns, cpu_ns, epoch } = take(&mut body)?;
                 let (source, weight) = weigh(source, weight_ns)?;
+                let protocol::Registers { pc, sp, general } = take(&mut body)?;
                 let snapshot = Snapshot {
                     memory: &mut segments(body),
-                    registers: Registers { pc, sp, fp: Some(fp), lr: Some(lr) },
+                    registers: Registers::all(Abi::Native, pc, sp, general),
                     moment: Moment::Epoch(epoch),
-                    is_foreign: foreign_stack != 0,
                 };
                 let stack = process.unwind(self.owner.tid, snapshot, sink)?;
                 // The thread always gets on a little between samples.
@@ -178,9 +167,7 @@ impl LiveThread {
         let watcher = self.watcher.get_or_insert_with(|| Watcher::new(process.pid, tid));
         let mut process_memory = process.memory.take();
         let sighting = watcher.look(&mut process_memory, top, |memory, registers| {
-            let is_foreign =
-                top.checked_sub(registers.sp).is_none_or(|depth| depth > protocol::MAX_STACK_BYTES as u64);
-            process.unwind(tid, Snapshot { memory, registers, moment: Moment::Now, is_foreign }, sink)
+            process.unwind(tid, Snapshot { memory, registers, moment: Moment::Now }, sink)
         });
         process.memory = process_memory;
         if matches!(sighting, Err(Unseen::Gone)) {

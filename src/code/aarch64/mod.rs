@@ -87,6 +87,19 @@ pub fn returns_from_signal(code: &[u8]) -> bool {
     code.starts_with(&[0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4])
 }
 
+/// Whether `code` starts with `mov x0, x19`, or has it after a landing pad or its `nop`.
+pub fn starts_by_reading_x19(code: &[u8]) -> bool {
+    use Operand::{RegShift, Register};
+    let (decoder, mut reader) = (InstDecoder::default(), U8Reader::new(code));
+    let mut instructions = std::iter::from_fn(|| decoder.decode(&mut reader).ok()).take(2);
+    instructions.find(|first| first.opcode != Opcode::HINT).is_some_and(|first| {
+        matches!(
+            (first.opcode, first.operands),
+            (Opcode::ORR, [Register(_, 0), Register(_, 31), RegShift(_, 0, _, 19), ..])
+        )
+    })
+}
+
 pub fn jump_targets(body: &[u8], address: u64) -> impl Iterator<Item = u64> {
     instructions(body, address).filter_map(|(address, instruction)| match instruction {
         Instruction::Jump(distance) => Some(address.wrapping_add_signed(distance)),
@@ -105,6 +118,12 @@ pub fn stub_slot(code: &[u8], address: u64) -> Option<u64> {
 mod tests {
     use super::Instruction::*;
     use super::*;
+
+    #[test]
+    fn the_end_of_a_coroutine_is_recognised() {
+        assert!(starts_by_reading_x19([0xd503_201f, 0xaa13_03e0].map(u32::to_le_bytes).as_flattened()));
+        assert!(!starts_by_reading_x19(&0xaa00_03f3_u32.to_le_bytes()));
+    }
 
     #[test]
     fn branches_and_stubs_are_recognised() {

@@ -1,4 +1,4 @@
-//! What the instructions of an x86-64 function tell of its frame.
+//! What the instructions of an x86 function tell of its frame.
 
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
@@ -8,13 +8,48 @@ fn decoded(body: &[u8]) -> impl Iterator<Item = Instruction> {
     instructions(Mode::Bits64, body, 0)
 }
 
-fn sets_frame_pointer(instruction: &Instruction) -> bool {
-    instruction.mnemonic() == Mnemonic::Mov
-        && (instruction.op0_register(), instruction.op1_register()) == (Register::RBP, Register::RSP)
+fn is_stack_pointer(register: Register) -> bool {
+    matches!(register, Register::RSP | Register::ESP)
 }
 
-pub fn keeps_frame_pointer(body: &[u8]) -> bool {
-    decoded(body).any(|instruction| sets_frame_pointer(&instruction))
+fn sets_frame_pointer(instruction: &Instruction) -> bool {
+    instruction.mnemonic() == Mnemonic::Mov
+        && matches!(instruction.op0_register(), Register::RBP | Register::EBP)
+        && is_stack_pointer(instruction.op1_register())
+}
+
+/// Whether the code saves the caller's frame pointer and then points the register at that copy.
+/// Assembly also uses it to remember the stack pointer, after pushing others.
+pub fn keeps_frame_pointer(mode: Mode, body: &[u8]) -> bool {
+    let mut last_pushed = Register::None;
+    instructions(mode, body, 0).any(|instruction| {
+        if instruction.mnemonic() == Mnemonic::Push {
+            last_pushed = instruction.op0_register();
+        }
+        sets_frame_pointer(&instruction) && last_pushed == instruction.op0_register()
+    })
+}
+
+/// Whether the code has a frame of its own.
+pub fn moves_stack_pointer(mode: Mode, body: &[u8]) -> bool {
+    instructions(mode, body, 0).any(|instruction| {
+        instruction.mnemonic() == Mnemonic::Push
+            || is_stack_pointer(instruction.op0_register())
+                && !matches!(instruction.mnemonic(), Mnemonic::Cmp | Mnemonic::Test)
+    })
+}
+
+/// Whether the first thing that `code` does is to load the stack pointer by `rbx`, which is where
+/// `makecontext` leaves the place of the next context.
+pub fn starts_by_switching_stacks(mode: Mode, code: &[u8]) -> bool {
+    let first = instructions(mode, code, 0).take(2).find(|instruction| !super::is_landing_pad(instruction));
+    first.is_some_and(|first| {
+        matches!(first.mnemonic(), Mnemonic::Mov | Mnemonic::Lea)
+            && is_stack_pointer(first.op0_register())
+            && [first.op1_register(), first.memory_index()]
+                .iter()
+                .any(|from| matches!(from, Register::RBX | Register::EBX))
+    })
 }
 
 /// Whether the function pushes a copy of its return address, as gcc has it do after realigning the stack.

@@ -1,9 +1,10 @@
 //! x86 and x86-64 instructions, decoded by `iced-x86`.
 
+pub mod epilogue;
 pub mod frame;
 mod unoptimised;
 
-use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
 pub use self::unoptimised::looks_unoptimised;
 use super::{DirectCall, Processor};
@@ -53,10 +54,24 @@ pub fn jump_targets(mode: Mode, body: &[u8], address: u64) -> impl Iterator<Item
         .map(|jump| jump.near_branch_target())
 }
 
+/// Whether a function can go on in another without a direct jump: through a pointer, or off its end.
+pub fn can_leave_unseen(mode: Mode, body: &[u8]) -> bool {
+    let mut falls_through = true;
+    let jumps_through_pointer = instructions(mode, body, 0).any(|instruction| {
+        falls_through =
+            matches!(instruction.flow_control(), FlowControl::Next | FlowControl::ConditionalBranch);
+        instruction.flow_control() == FlowControl::IndirectBranch
+    });
+    jumps_through_pointer || falls_through
+}
+
+fn is_landing_pad(instruction: &Instruction) -> bool {
+    matches!(instruction.code(), Code::Endbr32 | Code::Endbr64)
+}
+
 /// `[endbr] [bnd] jmp *SLOT`
 pub fn stub_slot(mode: Mode, code: &[u8], address: u64, table: u64) -> Option<u64> {
-    let is_pad = |instruction: &Instruction| matches!(instruction.code(), Code::Endbr32 | Code::Endbr64);
-    let jump = instructions(mode, code, address).take(2).find(|instruction| !is_pad(instruction))?;
+    let jump = instructions(mode, code, address).take(2).find(|instruction| !is_landing_pad(instruction))?;
     let is_through_slot = jump.mnemonic() == Mnemonic::Jmp && jump.op0_kind() == OpKind::Memory;
     if !address.is_multiple_of(8) || !is_through_slot || jump.memory_index() != Register::None {
         return None;

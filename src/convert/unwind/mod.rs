@@ -1,34 +1,33 @@
 //! From registers and stack memory to the places of a call stack.
+//!
+//! Each step follows the rule in the file's `tables`. Where there is none, or it leads nowhere, the
+//! processor's module infers the caller from the code, and as a last resort searches the stack for it.
+//! A stack is whole only if it ends where a table says so, or at a known thread entry.
 
 #[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
 mod arch;
 mod memory;
+mod registers;
+mod rule;
+mod tables;
+mod view;
 
-use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::arch::{FileUnwinder, MACHINE};
+pub use self::arch::MACHINE;
 pub use self::memory::{Copied, StackMemory, word_at};
-use super::address_space::{AddressSpace, Place};
-use super::event::{Moment, RunAddr};
-use super::objects::Objects;
-use crate::profile::LinkAddr;
-use crate::symbols::Image;
-
-/// Of a blocked thread, the kernel shows only `pc` and `sp`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Registers {
-    pub pc: u64,
-    pub sp: u64,
-    pub fp: Option<u64>,
-    pub lr: Option<u64>,
-}
+pub use self::registers::{Abi, Registers};
+use self::tables::Entry;
+pub use self::tables::Tables;
+pub use self::view::CodeView;
+use super::address_space::Place;
 
 /// How a walk came to an address.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Arrival {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Arrival {
     /// The thread was interrupted there, so it is the frame's very instruction.
     Interrupted,
     /// It is a return address, so the frame is at the call before it.
@@ -36,92 +35,87 @@ pub enum Arrival {
 }
 
 /// Why a walk ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Root,
     /// At a return address that is in no known code.
     UnknownCode,
-    /// At a return address that no call could have left, as at the root of a coroutine.
-    NotACall,
-    /// The stack goes on where it was not copied, or the unwind rules make no sense.
+    /// The stack goes on where it was not copied.
+    TooDeep,
+    /// No caller was found that the code bears out.
     Lost,
 }
 
-/// The code of a process at one moment.
-#[derive(Clone, Copy)]
-pub struct CodeView<'a> {
-    pub objects: &'a Objects,
-    pub space: &'a AddressSpace,
-    pub moment: Moment,
+/// How to leave a frame for its caller's.
+enum Way {
+    Root,
+    /// The kernel has left the interrupted registers on the stack.
+    SignalFrame,
+    Table(Rc<Entry>),
+    Undescribed,
 }
 
-impl<'a> CodeView<'a> {
-    pub fn place(self, address: u64) -> Option<Place> {
-        self.space.find(RunAddr(address), self.moment)
-    }
-
-    pub fn image(self, place: Place) -> Option<&'a Image> {
-        Some(&self.objects[place.object].code.as_ref()?.image)
-    }
-
-    /// The entry and the instructions of the function that holds `place`.
-    pub fn function(self, place: Place) -> Option<(Place, &'a [u8])> {
-        let image = self.image(place)?;
-        let range = image.function_range(place.address)?;
-        let code = image.code_from(range.start.0);
-        Some((
-            Place { address: range.start, ..place },
-            &code[..code.len().min((range.end.0 - range.start.0) as usize)],
-        ))
-    }
-
-    /// Checks that `address` can be a return address.
-    pub fn check_return(self, address: u64) -> Result<Place, End> {
-        let place = self.place(address.wrapping_sub(1)).ok_or(End::UnknownCode)?;
-        let after = Place { address: LinkAddr(place.address.0.wrapping_add(1)), ..place };
-        let is_plausible = |image: &Image| {
-            image.follows_call(after.address.0) != Some(false) || returns_from_signal(image, after.address)
-        };
-        if self.image(place).is_none_or(is_plausible) { Ok(after) } else { Err(End::NotACall) }
-    }
-}
-
-fn returns_from_signal(image: &Image, address: LinkAddr) -> bool {
-    image.processor().returns_from_signal(image.code_from(address.0))
-}
-
-/// What is known of an address that a walk has reached.
-#[derive(Clone, Copy)]
-struct Point {
-    /// At the address itself, even if that is a return address.
+/// What the files say of an address that a walk has reached.
+struct Site {
+    /// Where the code goes on: the address itself, even if that is a return address.
+    resumes_at: Place,
+    /// The instruction that the frame is at.
     place: Place,
     arrival: Arrival,
-    returns_from_signal: bool,
-    /// Whether `arch::mend_step` was seen to have nothing to do here.
-    is_regular: bool,
+    way: Way,
 }
 
-impl Point {
-    fn new(code: CodeView, place: Place, arrival: Arrival) -> Self {
-        let returns_from_signal =
-            code.image(place).is_some_and(|image| returns_from_signal(image, place.address));
-        Self { place, arrival, returns_from_signal, is_regular: false }
-    }
-
-    /// The instruction that the frame is at.
-    fn frame(self) -> Place {
-        if self.arrival == Arrival::Interrupted || self.returns_from_signal {
-            self.place
-        } else {
-            self.place.before()
+impl Site {
+    fn new(code: CodeView, resumes_at: Place, arrival: Arrival) -> Result<Self, End> {
+        let site = |place, way| Ok(Self { resumes_at, place, arrival, way });
+        if code.returns_from_signal(resumes_at) {
+            return site(resumes_at, Way::SignalFrame);
         }
+        let place = if arrival == Arrival::Returned { resumes_at.before() } else { resumes_at };
+        if arrival == Arrival::Returned
+            && let Err(end) = code.check_return_to(resumes_at)
+        {
+            // These return addresses are made up: by Go for a goroutine, or by the kernel for a handler.
+            return match code.table_entry(place).filter(|entry| entry.rule.is_signal_frame) {
+                _ if end == End::Root || code.is_thread_entry(resumes_at) => Err(End::Root),
+                Some(entry) => site(resumes_at, Way::Table(entry)),
+                None => Err(end),
+            };
+        }
+        let way = match code.table_entry(place) {
+            Some(entry) if entry.rule.is_root() => Way::Root,
+            Some(entry) if arch::is_described(code, place, &entry) => Way::Table(entry),
+            _ if code.is_thread_entry(place) => Way::Root,
+            _ => Way::Undescribed,
+        };
+        site(place, way)
     }
 }
 
+#[derive(Clone)]
+struct Frame {
+    registers: Registers,
+    site: Rc<Site>,
+}
+
+/// A frame whose caller was found by searching the stack, and may be the remains of an old call.
+struct Doubt {
+    frame: Frame,
+    /// The number of places up to and including the frame's.
+    depth: usize,
+    /// Where the search goes on if that caller leads to no root.
+    next_slot: u64,
+    /// How the walk ends if no caller does.
+    end: End,
+}
+
+#[derive(Default)]
 pub struct Unwinder {
-    stepper: arch::Stepper,
+    inference: arch::Inference,
+    sites: FxHashMap<(Place, Arrival), Result<Rc<Site>, End>>,
     /// The return addresses of this walk. A deep stack has the same few again and again.
-    returns: FxHashMap<u64, Point>,
+    returns: FxHashMap<u64, Rc<Site>>,
+    doubts: Vec<Doubt>,
     /// The result of the last walk, innermost first.
     pub places: Vec<Place>,
 }
@@ -129,73 +123,112 @@ pub struct Unwinder {
 impl Unwinder {
     /// Above what fits in the largest stack that is copied, and a bound on loops in damaged ones.
     const MOST_FRAMES: usize = 1 << 20;
-
-    pub fn new() -> Self {
-        Self { stepper: arch::Stepper::default(), returns: FxHashMap::default(), places: Vec::new() }
-    }
+    /// How many callers that a search found may prove false before the walk gives up.
+    const MOST_RETRIES: usize = 16;
 
     pub fn walk(&mut self, code: CodeView, memory: &mut impl StackMemory, registers: Registers) -> End {
         self.places.clear();
         self.returns.clear();
-        let mut next = self.interrupted(code, registers);
-        while self.places.len() < Self::MOST_FRAMES {
-            let (registers, point) = match next {
-                Ok(frame) => frame,
-                Err(end) => return end,
-            };
-            self.places.push(point.frame());
-            next = if point.returns_from_signal {
-                let outer = arch::interrupted_registers(registers.sp, memory);
-                outer.ok_or(End::Lost).and_then(|outer| self.interrupted(code, outer))
-            } else {
-                self.step(code, memory, registers, point).or_else(|end| {
-                    let can_search = end != End::Root && registers.fp.is_none();
-                    let caller = can_search
-                        .then(|| arch::search_for_caller(code, memory, registers, &mut self.places));
-                    self.returned_to(code, caller.flatten().ok_or(end)?)
-                })
+        self.doubts.clear();
+        let (mut next, mut retries, mut met_unknown_code) = (self.interrupted(code, registers), 0, false);
+        loop {
+            next = match next {
+                Ok(_) if self.places.len() >= Self::MOST_FRAMES => Err(End::TooDeep),
+                Ok(frame) => {
+                    self.places.push(frame.site.place);
+                    self.step(code, memory, &frame)
+                }
+                Err(End::Root) => return End::Root,
+                Err(end) => {
+                    met_unknown_code |= end == End::UnknownCode;
+                    let Some(doubt) = self.doubts.pop() else {
+                        return if met_unknown_code { End::UnknownCode } else { end };
+                    };
+                    self.places.truncate(doubt.depth);
+                    retries += 1;
+                    if retries <= Self::MOST_RETRIES {
+                        self.search(code, memory, doubt)
+                    } else {
+                        Err(doubt.end)
+                    }
+                }
             };
         }
-        End::Lost
     }
 
-    fn interrupted(&mut self, code: CodeView, registers: Registers) -> Result<(Registers, Point), End> {
+    fn site(&mut self, code: CodeView, place: Place, arrival: Arrival) -> Result<Rc<Site>, End> {
+        self.sites
+            .entry((place, arrival))
+            .or_insert_with(|| Site::new(code, place, arrival).map(Rc::new))
+            .clone()
+    }
+
+    fn interrupted(&mut self, code: CodeView, registers: Registers) -> Result<Frame, End> {
         let place = code
             .place(registers.pc)
             .ok_or(End::UnknownCode)
             .inspect_err(|_| self.places.push(Place::UNKNOWN))?;
-        Ok((registers, Point::new(code, place, Arrival::Interrupted)))
+        Ok(Frame { registers, site: self.site(code, place, Arrival::Interrupted)? })
     }
 
-    fn returned_to(&mut self, code: CodeView, registers: Registers) -> Result<(Registers, Point), End> {
-        let point = match self.returns.entry(registers.pc) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                *new.insert(Point::new(code, code.check_return(registers.pc)?, Arrival::Returned))
-            }
-        };
-        Ok((registers, point))
-    }
-
-    /// The caller's frame, by the unwind tables or else by the frame pointer.
-    fn step(
-        &mut self,
-        code: CodeView,
-        memory: &mut impl StackMemory,
-        registers: Registers,
-        point: Point,
-    ) -> Result<(Registers, Point), End> {
-        let mut caller = self.stepper.caller(code, memory, registers, point.place, point.arrival)?;
-        if !point.is_regular {
-            let unmended = caller;
-            arch::mend_step(code, memory, point.frame(), registers, &mut caller);
-            if let Some(known) = self.returns.get_mut(&registers.pc) {
-                known.is_regular = caller == unmended;
-            }
-        }
-        if caller.sp < registers.sp || (caller.sp == registers.sp && point.arrival == Arrival::Returned) {
+    /// The frame that `callee` returns to, if `registers` can be those of one.
+    fn returned_to(&mut self, code: CodeView, callee: &Frame, registers: Registers) -> Result<Frame, End> {
+        // Only the innermost function can have its return address in a register, and so no frame.
+        if registers.sp
+            < callee.registers.sp.saturating_add((callee.site.arrival == Arrival::Returned).into())
+        {
             return Err(End::Lost);
         }
-        self.returned_to(code, caller)
+        let site = match self.returns.get(&registers.pc) {
+            Some(known) => known.clone(),
+            None => {
+                let site = self.site(code, code.place_after(registers.pc)?, Arrival::Returned)?;
+                self.returns.insert(registers.pc, site.clone());
+                site
+            }
+        };
+        if let Some(doubt) = self.doubts.last()
+            && self.inference.is_remnant(code, site.resumes_at, callee.site.place, doubt.frame.site.place)
+        {
+            return Err(End::Lost);
+        }
+        Ok(Frame { registers, site })
+    }
+
+    fn step(&mut self, code: CodeView, memory: &mut impl StackMemory, frame: &Frame) -> Result<Frame, End> {
+        let by_table = match &frame.site.way {
+            Way::Root => return Err(End::Root),
+            Way::SignalFrame => {
+                let outer = arch::interrupted_registers(frame.registers.sp, memory);
+                return self.interrupted(code, outer.ok_or(End::TooDeep)?);
+            }
+            Way::Table(entry) => match entry.rule.follow(memory, &frame.registers) {
+                Ok(outer) if entry.rule.is_signal_frame => return self.interrupted(code, outer),
+                caller => caller.and_then(|caller| self.returned_to(code, frame, caller)),
+            },
+            Way::Undescribed => Err(End::Lost),
+        };
+        let end = match by_table {
+            Ok(_) | Err(End::Root) => return by_table,
+            Err(_) if code.is_thread_entry(frame.site.place) => return Err(End::Root),
+            Err(end) => end,
+        };
+        let inferred = self.inference.caller(code, memory, frame, &mut self.places);
+        let inferred = inferred.and_then(|caller| self.returned_to(code, frame, caller));
+        match (inferred, &frame.site.way) {
+            (found @ (Ok(_) | Err(End::Root)), _) => found,
+            (Err(end), Way::Undescribed) => {
+                let (depth, next_slot) = (self.places.len(), frame.registers.sp);
+                self.search(code, memory, Doubt { frame: frame.clone(), depth, next_slot, end })
+            }
+            _ => Err(end),
+        }
+    }
+
+    fn search(&mut self, code: CodeView, memory: &mut impl StackMemory, doubt: Doubt) -> Result<Frame, End> {
+        let caller = self.inference.search(code, memory, &doubt.frame, doubt.next_slot).ok_or(doubt.end)?;
+        let frame = doubt.frame.clone();
+        self.doubts.push(Doubt { next_slot: caller.sp, ..doubt });
+        self.returned_to(code, &frame, caller)
     }
 }

@@ -68,6 +68,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
             rate: table.rate.pop()?,
             lost_samples: table.lost_samples.pop()?,
             unsampled_seconds: table.unsampled_seconds.pop()?,
+            too_deep_seconds: table.too_deep_seconds.pop_or_default()?,
             notes: list(table.notes.pop()?, &mut notes_left, || super::notes::read_next(&mut notes))?,
         })
     })

@@ -49,6 +49,7 @@ fn runs(rows: &[Run]) -> schema::Runs {
         rate: column(rows, |row| row.rate),
         lost_samples: column(rows, |row| row.lost_samples),
         unsampled_seconds: column(rows, |row| row.unsampled_seconds),
+        too_deep_seconds: column(rows, |row| row.too_deep_seconds),
         notes: column(rows, |row| row.notes.len() as u64),
     }
 }

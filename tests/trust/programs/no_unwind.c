@@ -1,4 +1,5 @@
-/* Works beneath hand-written code that has no unwind table and no frame pointer. */
+/* Works beneath hand-written code that is called through a pointer and has no unwind table, no frame
+ * pointer and no `ret`. */
 #include "burn.h"
 
 KEEP void work(void) { BURN(300); }
@@ -14,10 +15,12 @@ __asm__(".text\n"
         "    call work\n"
         "    add $16, %rsp\n"
         "    pop %rbp\n"
-        "    ret\n"
+        "    pop %rax\n"
+        "    jmp *%rax\n"
         ".size opaque, . - opaque\n");
 
 int main(void) {
-    opaque();
+    void (*volatile pointer)(void) = opaque;
+    pointer();
     return 0;
 }

@@ -4,7 +4,7 @@
 use core::arch::naked_asm;
 
 use super::number;
-use crate::protocol::Sample;
+use crate::protocol::Registers;
 use crate::system::sys::{self, Errno};
 
 /// The instruction `svc 0`.
@@ -27,8 +27,8 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn registers(&self) -> Sample {
-        Sample { pc: self.pc, sp: self.sp, fp: self.general[29], lr: self.general[30], ..Sample::default() }
+    pub fn registers(&self) -> Registers {
+        Registers { pc: self.pc, sp: self.sp, general: self.general }
     }
 
     /// The number and the second argument of a system call that is about to be made.

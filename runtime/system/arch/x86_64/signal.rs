@@ -4,12 +4,11 @@
 use core::arch::naked_asm;
 
 use super::number;
-use crate::protocol::Sample;
+use crate::protocol::{Registers, X86_CONTEXT_PLACES};
 use crate::system::sys::{self, Errno};
 
 /// Places in `Context::general`.
 const RSI: usize = 9;
-const RBP: usize = 10;
 const RAX: usize = 13;
 const RCX: usize = 14;
 const RSP: usize = 15;
@@ -29,8 +28,12 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn registers(&self) -> Sample {
-        Sample { pc: self.general[RIP], sp: self.general[RSP], fp: self.general[RBP], ..Sample::default() }
+    pub fn registers(&self) -> Registers {
+        Registers {
+            pc: self.general[RIP],
+            sp: self.general[RSP],
+            general: X86_CONTEXT_PLACES.map(|place| self.general.get(place).copied().unwrap_or(0)),
+        }
     }
 
     /// The number and the second argument of a system call that is about to be made again.

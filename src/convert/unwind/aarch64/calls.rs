@@ -12,18 +12,13 @@ pub struct Function<'a> {
 }
 
 impl<'a> Function<'a> {
-    /// The tables come first: to read a library's symbols would hold up the look at a thread.
     pub fn holding(code: CodeView<'a>, address: u64) -> Option<Self> {
         let place = code.place(address)?;
-        let file = code.objects[place.object].code.as_ref()?;
-        let (start, body) = match file.unwinder().function(place.address) {
-            Some(range) => {
-                let bytes = usize::try_from(range.end.checked_sub(range.start)?).ok()?;
-                (range.start, file.image.code_from(range.start).get(..bytes)?)
-            }
-            None => code.function(place).map(|(entry, body)| (entry.address.0, body))?,
-        };
-        Some(Self { entry: address.wrapping_sub(place.address.0.wrapping_sub(start)), body })
+        let body = code.function(place)?;
+        Some(Self {
+            entry: address.wrapping_sub(place.address.0.wrapping_sub(body.entry.address.0)),
+            body: body.code,
+        })
     }
 
     /// Each with its address.
@@ -104,7 +99,7 @@ pub fn called<'a>(
 fn target<'a>(code: CodeView<'a>, memory: &mut impl StackMemory, address: u64) -> Option<Function<'a>> {
     let has_pad = instruction_at(code, address) == Instruction::LandingPad;
     let start = address.wrapping_add(if has_pad { aarch64::BYTES } else { 0 });
-    let stub = code.place(start).map_or(&[][..], |place| super::code_at(code, place));
+    let stub = code.place(start).map_or(&[][..], |place| code.code_at(place));
     match (aarch64::stub_slot(stub, start), Instruction::first(stub)) {
         (Some(slot), _) => {
             let entry = unsigned(memory.word(slot)?);
@@ -118,5 +113,5 @@ fn target<'a>(code: CodeView<'a>, memory: &mut impl StackMemory, address: u64) -
 }
 
 fn instruction_at(code: CodeView, address: u64) -> Instruction {
-    code.place(address).map_or(Instruction::Other, |place| Instruction::first(super::code_at(code, place)))
+    code.place(address).map_or(Instruction::Other, |place| Instruction::first(code.code_at(place)))
 }

@@ -7,8 +7,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{self, Callees, Function};
-use super::tables::{Base, ReturnAddress, Rule};
-use super::{follow, rule_at, rule_before, through_record, unsigned, with_exact_sp};
+use super::record::{Base, FrameRule, ReturnAddress, through_record};
+use super::{rule_at, rule_before, unsigned, with_exact_sp};
 use crate::code::aarch64::{self, Instruction};
 use crate::convert::address_space::Place;
 use crate::convert::unwind::{CodeView, Registers, StackMemory};
@@ -54,14 +54,10 @@ struct Search<'a, M> {
 
 impl<'a, M: StackMemory> Search<'a, M> {
     /// The caller of the function at `entry`, whose `rule` needs the frame pointer.
-    fn above_frame(&mut self, entry: u64, rule: Rule, registers: Registers) -> Option<Registers> {
+    fn above_frame(&mut self, entry: u64, rule: FrameRule, registers: Registers) -> Option<Registers> {
         let above_fp = rule.return_address_above_base()?;
         self.find_return_address(registers.sp, |search, slot, pc| {
-            let caller = follow(
-                rule,
-                search.memory,
-                Registers { fp: Some(slot.checked_sub(above_fp)?), ..registers },
-            )?;
+            let caller = rule.follow(search.memory, registers.with_fp(Some(slot.checked_sub(above_fp)?)))?;
             // Among its locals lie the remains of the function's own calls.
             let is_own = Function::holding(search.code, pc - 1).is_some_and(|owner| owner.entry == entry);
             let callees = search.callees(pc);
@@ -141,7 +137,7 @@ impl<'a, M: StackMemory> Search<'a, M> {
             return None;
         }
         let fp = rule.record_above_base().map(|_| slot - 8);
-        let caller = follow(rule, self.memory, Registers { pc: 0, sp, fp, lr: None })?;
+        let caller = rule.follow(self.memory, Registers::new(0, sp).with_fp(fp))?;
         let place = self.code.place(if let [only] = returns[..] { only - 1 } else { suspect.entry })?;
         self.is_live(caller).then_some((place, caller))
     }
@@ -152,7 +148,7 @@ impl<'a, M: StackMemory> Search<'a, M> {
         const REMAINS_BYTES: u64 = 1024;
         let mut owners = Vec::new();
         for address in (sp.saturating_sub(REMAINS_BYTES) / 8..sp / 8).rev().map(|word| word * 8) {
-            let old = through_record(self.memory, address).filter(|old| old.fp == Some(record));
+            let old = through_record(self.memory, address).filter(|old| old.fp() == Some(record));
             let call = old.filter(|old| self.code.check_return(old.pc).is_ok());
             owners.extend(call.and_then(|old| Function::holding(self.code, old.pc - 1)));
         }
@@ -182,12 +178,13 @@ impl<'a, M: StackMemory> Search<'a, M> {
         if self.stale.contains(&(frame.sp, frame.pc)) {
             return Verdict::Stale;
         }
-        let can_follow =
-            |rule: &Rule| rule.lr != ReturnAddress::None && (rule.base == Base::Sp || frame.fp.is_some());
+        let can_follow = |rule: &FrameRule| {
+            rule.lr != ReturnAddress::None && (rule.base == Base::Sp || frame.fp().is_some())
+        };
         let Some(rule) = rule_before(self.code, frame.pc).filter(can_follow) else {
             return Verdict::Outermost;
         };
-        let Some(caller) = follow(rule, self.memory, frame).filter(|caller| caller.sp > frame.sp) else {
+        let Some(caller) = rule.follow(self.memory, frame).filter(|caller| caller.sp > frame.sp) else {
             return Verdict::Stale;
         };
         match self.code.check_return(caller.pc) {
