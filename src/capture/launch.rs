@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
+use libc::{SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
 
 use super::idle::IdleTime;
 use super::procfs::Task;
+use super::terminal;
 use crate::capture::{Failure, Interruption, Straggler};
 use crate::error::{Error, Result};
 use crate::profile::Ending;
@@ -18,7 +19,7 @@ use crate::sys::recording::{Received, Signals, children_cpu_time};
 
 const STOP_SIGNALS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 /// Batch systems use these to ask a job to save its state.
-const RELAYED_SIGNALS: [i32; 3] = [SIGUSR1, SIGUSR2, SIGALRM];
+const RELAYED_SIGNALS: [i32; 4] = [SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
 
 /// A signal sent to a whole process group has reached the program too, and nothing tells us so. A
 /// program that handles it gets this long to end before it is sent what may be a second one.
@@ -38,7 +39,7 @@ impl Launcher {
         let _ = set_child_subreaper(Some(getpid()));
         // With SIGXFSZ blocked, a write past `ulimit -f` is an error that we can report. The others
         // would kill us when the program sends them to its process group.
-        let ignored = [SIGCHLD, SIGXFSZ, libc::SIGPROF, libc::SIGVTALRM, libc::SIGIO, libc::SIGPWR];
+        let ignored = [SIGCHLD, SIGCONT, SIGXFSZ, libc::SIGPROF, libc::SIGVTALRM, libc::SIGIO, libc::SIGPWR];
         let real_time: Vec<_> = (libc::SIGRTMIN()..=libc::SIGRTMAX()).collect();
         Self {
             signals: Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &ignored, &real_time].concat()),
@@ -147,9 +148,10 @@ impl Family {
     pub fn wait_for_program(&mut self, launcher: &Launcher) -> Option<Ending> {
         while self.reap() && self.ended.is_none() {
             let received = launcher.signals.wait(Duration::from_secs(1));
-            // The terminal's keys are the program's business now.
-            if let Some(stop) =
-                received.and_then(|received| self.interpret(received)).filter(|stop| !stop.from_terminal)
+            // The terminal's keys are the program's business now, and our CPU time is none of it.
+            if let Some(stop) = received
+                .and_then(|received| self.interpret(received))
+                .filter(|stop| !stop.leaves_program_alone())
             {
                 self.relay(stop.signal);
                 return None;
@@ -161,7 +163,12 @@ impl Family {
     /// Collects the children that have ended. Returns whether any of the family remain.
     fn reap(&mut self) -> bool {
         loop {
-            match wait(WaitOptions::NOHANG) {
+            match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+                Ok(Some((pid, status))) if status.stopped() => {
+                    if let Some(signal) = status.stopping_signal().filter(|_| pid == self.program) {
+                        terminal::stop_with(self.program_pid(), signal);
+                    }
+                }
                 Ok(Some((pid, status))) if pid == self.program => {
                     let ending = status
                         .exit_status()
@@ -195,7 +202,12 @@ impl Family {
         if sender.is_some_and(is_descendant) {
             return None;
         }
-        if RELAYED_SIGNALS.contains(&number) {
+        if number == SIGXCPU && sender.is_none() {
+            return Some(Interruption { signal: number, from_terminal: false });
+        }
+        if RELAYED_SIGNALS.contains(&number)
+            || number == SIGCONT && Task::process(self.program_pid()).is_stopped()
+        {
             self.relay(number);
         }
         // `nohup` and a shell's background jobs have these ignored.
@@ -212,6 +224,9 @@ impl Family {
 
     fn begin_stop(&self, interruption: Interruption) -> Stop {
         let now = Instant::now();
+        if interruption.is_cpu_limit() {
+            return Stop { interruption, deadline: now, relay_at: None };
+        }
         let is_handled = Task::process(self.program_pid()).has_handler(interruption.signal);
         let delay = if is_handled { RELAY_DELAY } else { Duration::ZERO };
         // A terminal's hang-up goes to the session's leader alone, which may be us.

@@ -23,6 +23,8 @@ mod rate;
 mod recorder;
 #[cfg(not(analyzer_only))]
 mod remote;
+#[cfg(not(analyzer_only))]
+mod terminal;
 #[cfg(analyzer_only)]
 mod unsupported;
 
@@ -62,6 +64,20 @@ pub struct Interruption {
     pub signal: i32,
     /// Whether it came from the terminal, where the program may be using it as a key.
     pub from_terminal: bool,
+}
+
+impl Interruption {
+    /// Whether it is the kernel's warning that the recorder's own CPU time is running out. A SIGXCPU
+    /// from anyone else is passed on, and interrupts nothing.
+    pub fn is_cpu_limit(self) -> bool {
+        const SIGXCPU: i32 = 24;
+        self.signal == SIGXCPU
+    }
+
+    /// Whether the program is to run on to its own end.
+    pub fn leaves_program_alone(self) -> bool {
+        self.from_terminal || self.is_cpu_limit()
+    }
 }
 
 /// A process that outlived the program.

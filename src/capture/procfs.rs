@@ -56,7 +56,25 @@ impl Task {
 
     /// Whether a thread is running or ready.
     pub fn can_run(&self) -> bool {
-        // The state follows the name, which is in brackets.
-        self.text("stat").rsplit_once(')').is_some_and(|(_, rest)| rest.starts_with(" R"))
+        self.stat(0) == Some('R')
+    }
+
+    /// Whether a signal has stopped it.
+    pub fn is_stopped(&self) -> bool {
+        self.stat(0) == Some('T')
+    }
+
+    pub fn process_group(&self) -> Option<i32> {
+        self.stat(2)
+    }
+
+    /// The process group that has its terminal, if it has a terminal.
+    pub fn foreground_group(&self) -> Option<i32> {
+        self.stat(5).filter(|&group| group > 0)
+    }
+
+    /// A field of `stat`, counted from the first after the name, which is in brackets.
+    fn stat<T: std::str::FromStr>(&self, field: usize) -> Option<T> {
+        self.text("stat").rsplit_once(')')?.1.split_whitespace().nth(field)?.parse().ok()
     }
 }

@@ -4,6 +4,7 @@ mod annotate;
 mod compare;
 mod destination;
 mod doctor;
+mod ending;
 mod filters;
 mod generate;
 mod gprof;
@@ -103,10 +104,12 @@ pub fn run() -> ExitCode {
             Err(help) => output::written(help.print()).map(|()| ExitCode::SUCCESS),
         },
     };
-    outcome.unwrap_or_else(|error| {
+    let status = outcome.unwrap_or_else(|error| {
         output::error(&error);
         ExitCode::from(failed)
-    })
+    });
+    ending::die_if_interrupted();
+    status
 }
 
 /// Rejects a combination of arguments that the parser cannot. `message` reads "cause; remedy".

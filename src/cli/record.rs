@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 
 use super::overwrite::{self, Writing};
-use super::{output, progress};
+use super::{ending, output, progress};
 use crate::analysis::{diagnose, stats};
 use crate::capture::destination::{self, Identity};
 use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Straggler};
@@ -134,12 +134,11 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         }
     }
     outcome?;
-    if ending.is_none() && interruption.is_some_and(|interruption| interruption.from_terminal) {
-        output::note(
-            "arcprof: the recording has ended; waiting for the program, which still has the terminal\n",
-        );
+    if ending.is_none() && interruption.is_some_and(Interruption::leaves_program_alone) {
+        output::note("arcprof: the recording has ended; waiting for the program, which still runs\n");
         ending = recorder.wait_for_program();
     }
+    ending::pass_on(interruption, ending);
     Ok(ending.or(interruption.map(|interruption| Ending::Signal(interruption.signal))).map_or(0, status_of))
 }
 
@@ -216,7 +215,7 @@ impl Series<'_> {
         }
         let Recording { mut profile, moved_calls, ending, interruption } = self.recorder.record(announce)?;
         let tail_calls = diagnose::tail_calls(&profile, &moved_calls);
-        profile.runs[0].notes.extend(tail_calls);
+        profile.runs[0].notes.extend(tail_calls.into_iter().chain(ending::cut_short(interruption, ending)));
         if self.ending.is_none_or(|earlier| earlier == Ending::Exit(0)) || ending.is_none() {
             self.ending = ending;
         }
@@ -269,6 +268,7 @@ fn store(profile: &Profile, file: Pending, path: &Path) -> Result<()> {
 
 /// Ranks share a terminal, so all but the first keep to one line.
 fn summarise(profile: &Profile, path: &Path, identity: &Identity) {
+    ending::mention_death(profile);
     if identity.rank.is_none_or(|rank| rank == 0) {
         output::note(&text::brief(profile, path, output::stderr_width()));
     }

@@ -12,6 +12,7 @@ mod harness;
 mod libraries;
 mod repeats;
 mod runtime;
+mod shell;
 mod signals;
 mod stress;
 mod transparency;

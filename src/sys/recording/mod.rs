@@ -1,6 +1,7 @@
 //! What the recorder needs of Linux and has no safe wrapper for.
 
 mod control;
+pub mod job_control;
 mod shrunk_files;
 mod signals;
 

@@ -47,14 +47,19 @@ pub struct Signals {
     mask_before: sigset_t,
     children_were_ignored: bool,
     open_files_before: Rlimit,
+    cpu_before: Rlimit,
 }
 
 impl Signals {
-    /// Must precede the first other thread. It also lifts the limit on open files.
+    /// Must precede the first other thread. It also lifts the limits on open files and CPU time.
     pub fn watch(numbers: &[c_int]) -> Self {
         let open_files_before = getrlimit(Resource::Nofile);
         let _ =
             setrlimit(Resource::Nofile, Rlimit { current: open_files_before.maximum, ..open_files_before });
+        // The hard limit kills. SIGXCPU is to come just soon enough for the profile to be written.
+        let cpu_before = getrlimit(Resource::Cpu);
+        let warning = cpu_before.maximum.map(|most| most.saturating_sub((most / 10).clamp(2, 10)).max(1));
+        let _ = setrlimit(Resource::Cpu, Rlimit { current: warning, ..cpu_before });
         let children_were_ignored = is_ignored(libc::SIGCHLD);
         // SAFETY: all zero is a valid set, and the default action needs no handler.
         unsafe {
@@ -65,7 +70,7 @@ impl Signals {
             libc::pthread_sigmask(libc::SIG_BLOCK, &raw const watched, &raw mut mask_before);
             // While it is ignored, the kernel discards the statuses of children.
             libc::signal(libc::SIGCHLD, SIG_DFL);
-            Self { watched, mask_before, children_were_ignored, open_files_before }
+            Self { watched, mask_before, children_were_ignored, open_files_before, cpu_before }
         }
     }
 
@@ -83,7 +88,7 @@ impl Signals {
 
     /// Undoes `watch`, and Rust's change to SIGPIPE, in the process that `command` starts.
     pub fn restore_in(&self, command: &mut Command) {
-        let Self { mask_before, children_were_ignored, open_files_before, .. } = *self;
+        let Self { mask_before, children_were_ignored, open_files_before, cpu_before, .. } = *self;
         let action = |ignored| if ignored { SIG_IGN } else { SIG_DFL };
         // SAFETY: the closure makes only calls that are safe between `fork` and `exec`.
         unsafe {
@@ -91,6 +96,7 @@ impl Signals {
                 libc::signal(libc::SIGCHLD, action(children_were_ignored));
                 libc::signal(libc::SIGPIPE, action(PIPE_WAS_IGNORED.load(Relaxed)));
                 libc::pthread_sigmask(libc::SIG_SETMASK, &raw const mask_before, null_mut());
+                setrlimit(Resource::Cpu, cpu_before)?;
                 Ok(setrlimit(Resource::Nofile, open_files_before)?)
             });
         }
