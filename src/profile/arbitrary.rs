@@ -42,6 +42,12 @@ fn run() -> impl Strategy<Value = Run> {
             cpu_seconds,
             idle_seconds,
             ending,
+            attached_pid: rank,
+            coverage: match wall_seconds {
+                Some(seconds) => Coverage::Stretches(vec![0.0..seconds; lost_samples as usize % 3]),
+                None if ending.is_some() => Coverage::ChosenByProgram,
+                None => Coverage::Whole,
+            },
             rate,
             lost_samples,
             unsampled_seconds,

@@ -4,6 +4,7 @@
 pub mod arbitrary;
 mod builder;
 mod circumstance;
+mod coverage;
 mod ending;
 mod finding;
 mod id;
@@ -18,6 +19,7 @@ mod validate;
 
 pub use builder::Builder;
 pub use circumstance::Circumstance;
+pub use coverage::Coverage;
 pub use finding::{Cure, Finding, Severity};
 pub use id::*;
 pub use model::*;

@@ -1,5 +1,6 @@
 //! The tables of a profile.
 
+use super::Coverage;
 use super::Finding;
 use super::id::*;
 
@@ -62,6 +63,9 @@ pub struct Run {
     /// The part of the wall time in which no thread was running or ready, to within a few percent.
     pub idle_seconds: Option<f64>,
     pub ending: Option<Ending>,
+    /// The process that the recorder attached to, if it did not start the command itself.
+    pub attached_pid: Option<u32>,
+    pub coverage: Coverage,
     /// Samples a second that the timer was set to give on each thread.
     pub rate: f64,
     /// Samples that were due but could not be stored.

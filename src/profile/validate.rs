@@ -84,6 +84,8 @@ impl Profile {
         limits::ARGUMENTS.check(self.runs.iter().map(|run| run.command.len() as u64).sum())?;
         limits::NOTES.check(self.runs.iter().map(|run| run.notes.len() as u64).sum())?;
         table(&self.runs, limits::RUNS, |row| {
+            let is_stretch =
+                |at: &std::ops::Range<f64>| is_amount(at.start) && is_amount(at.end) && at.start <= at.end;
             let amounts = [
                 row.wall_seconds,
                 row.cpu_seconds,
@@ -93,6 +95,7 @@ impl Profile {
                 Some(row.too_deep_seconds),
             ];
             amounts.into_iter().flatten().all(is_amount)
+                && row.coverage.stretches().unwrap_or_default().iter().all(is_stretch)
         })?;
         table(&self.processes, limits::PROCESSES, |row| {
             row.run.index() < self.runs.len()

@@ -2,6 +2,7 @@
 
 mod columns;
 pub mod compare;
+pub mod coverage;
 pub mod export;
 pub mod findings;
 pub mod html;

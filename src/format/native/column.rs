@@ -7,6 +7,7 @@ use prost::bytes::{Buf, BufMut, Bytes};
 use prost::encoding::{decode_varint, encode_varint};
 
 use super::{DecodeError, damaged};
+use crate::profile::Coverage;
 
 /// Something that a column can hold.
 pub trait Value: Sized {
@@ -105,6 +106,33 @@ impl Value for String {
 
     fn take(column: &mut Bytes) -> Option<Self> {
         Self::from_utf8(Vec::take(column)?).ok()
+    }
+}
+
+/// A stretch takes as many bytes in memory as in the column, so their number needs no limit.
+impl Value for Coverage {
+    fn put(&self, column: &mut Vec<u8>) {
+        match self {
+            Self::Whole => 0u64.put(column),
+            Self::ChosenByProgram => 1u64.put(column),
+            Self::Stretches(stretches) => {
+                (2u64, stretches.len() as u64).put(column);
+                stretches.iter().for_each(|stretch| (stretch.start, stretch.end).put(column));
+            }
+        }
+    }
+
+    fn take(column: &mut Bytes) -> Option<Self> {
+        match u64::take(column)? {
+            0 => Some(Self::Whole),
+            1 => Some(Self::ChosenByProgram),
+            2 => {
+                let count = u64::take(column)?;
+                let stretches = (0..count).map(|_| Some(f64::take(column)?..f64::take(column)?));
+                stretches.collect::<Option<_>>().map(Self::Stretches)
+            }
+            _ => None,
+        }
     }
 }
 

@@ -65,6 +65,8 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
             cpu_seconds: table.cpu_seconds.pop()?,
             idle_seconds: table.idle_seconds.pop()?,
             ending: table.ending.pop::<Option<_>>()?.map(ending),
+            attached_pid: table.attached_pid.pop_or_default()?,
+            coverage: table.coverage.pop_or_default()?,
             rate: table.rate.pop()?,
             lost_samples: table.lost_samples.pop()?,
             unsampled_seconds: table.unsampled_seconds.pop()?,

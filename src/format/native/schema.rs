@@ -57,6 +57,7 @@ tables! {
         arguments = 2, host = 3, rank = 4, started = 5, wall_seconds = 6, cpu_seconds = 7,
         ending = 8, rate = 9, lost_samples = 10, unsampled_seconds = 11, notes = 12, idle_seconds = 13,
         too_deep_seconds = 14,
+        attached_pid = 15, coverage = 16,
     }
     Arguments { text = 2 }
     Notes { code = 2, message = 3, is_fault = 4, cure_bytes = 5 }

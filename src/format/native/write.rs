@@ -46,6 +46,8 @@ fn runs(rows: &[Run]) -> schema::Runs {
         cpu_seconds: column(rows, |row| row.cpu_seconds),
         idle_seconds: column(rows, |row| row.idle_seconds),
         ending: column(rows, |row| row.ending.map(ending)),
+        attached_pid: column(rows, |row| row.attached_pid),
+        coverage: column(rows, |row| row.coverage.clone()),
         rate: column(rows, |row| row.rate),
         lost_samples: column(rows, |row| row.lost_samples),
         unsampled_seconds: column(rows, |row| row.unsampled_seconds),

@@ -3,7 +3,7 @@
 use crate::analysis::sampling::Sampling;
 use crate::profile::{Origin, Profile, Run};
 use crate::report::view::Subject;
-use crate::report::{names, titles, units};
+use crate::report::{coverage, names, titles, units};
 
 pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
     let Subject { profile, summary, filters, unfiltered_seconds, .. } = *subject;
@@ -14,6 +14,7 @@ pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
     let kept = format!("{}, of {} in all", filters.join(" "), titles::amount(profile, unfiltered_seconds));
     let facts = [
         ("Command", Some(titles::command(profile))),
+        ("Recorded", coverage::describe(profile)),
         ("Filters", (!filters.is_empty()).then_some(kept)),
         ("Sampled", Some(format!("{}{}{source}", titles::measure(profile), rate.unwrap_or_default()))),
         ("Runs", (summary.runs > 1).then(|| format!("{}, summed", summary.runs))),

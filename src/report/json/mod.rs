@@ -203,5 +203,8 @@ fn execution(run: &Run) -> Execution<'_> {
         timer_rate_hz: Some(run.rate).filter(|&rate| rate > 0.0),
         exit_status,
         signal,
+        attached_pid: run.attached_pid,
+        recorded_whole: run.coverage.is_whole() && run.attached_pid.is_none(),
+        recorded: run.coverage.stretches().map(|all| all.iter().map(|at| [at.start, at.end]).collect()),
     }
 }

@@ -55,6 +55,9 @@ pub struct Execution<'a> {
     pub timer_rate_hz: Option<f64>,
     pub exit_status: Option<i32>,
     pub signal: Option<i32>,
+    pub attached_pid: Option<u32>,
+    pub recorded_whole: bool,
+    pub recorded: Option<Vec<[f64; 2]>>,
 }
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::page::Page;
 use crate::analysis::sampling::Sampling;
 use crate::profile::{Clock, Origin, Profile, Run};
-use crate::report::{names, titles, units};
+use crate::report::{coverage, names, titles, units};
 
 /// The most commands or endings that the header lists.
 const LISTED: usize = 3;
@@ -13,6 +13,7 @@ const LISTED: usize = 3;
 pub fn write(page: &mut Page) {
     let sampling = Sampling::of(page.profile);
     commands(page);
+    coverage::describe(page.profile).inspect(|part| page.field("Recorded", part));
     page.field("Clock", &clock(page, &sampling));
     page.field("Total", &total(page));
     filters(page);
@@ -149,6 +150,8 @@ fn endings(profile: &Profile) -> Option<String> {
     match &profile.runs[..] {
         _ if profile.origin == Origin::Gmon => None,
         [] => None,
+        // The header has said already when the recording stopped.
+        runs if runs.iter().all(Run::was_left_running) => None,
         [run] => {
             let after = run.wall_seconds.map(|seconds| format!(" after {}", units::duration(seconds)));
             Some(run.how_it_ended() + &after.unwrap_or_default())
