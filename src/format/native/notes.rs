@@ -1,5 +1,7 @@
 //! The table of notes: the findings that a profile's runs carry.
 
+use std::cell::LazyCell;
+
 use super::column::{Column, column};
 use super::{DecodeError, damaged, schema};
 use crate::profile::{Cure, Finding, Profile, Severity};
@@ -25,7 +27,7 @@ const UNFITTED_IN_OLDER_FILES: &str = "saturated-bins";
 
 /// A file holds only the cure that was chosen.
 pub fn write(profile: &Profile) -> schema::Notes {
-    let circumstances = profile.circumstances();
+    let circumstances = LazyCell::new(|| profile.circumstances());
     let notes = profile.runs.iter().flat_map(|run| &run.notes);
     let rows: Vec<_> = notes.map(|note| note.clone().fitted(&circumstances)).collect();
     schema::Notes {
