@@ -2,12 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
+use std::sync::LazyLock;
+
+use rustix::process::{Resource, getrlimit};
 
 use super::procfs::Task;
 use super::remote::Remote;
-use crate::convert::SeenStack;
 use crate::convert::unwind::Registers;
+use crate::convert::{Renumbering, SeenStack};
 
 /// The kernel's account of a thread's scheduling.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -33,6 +37,8 @@ pub enum Unseen {
 /// The files of one thread in `/proc`.
 pub struct Watcher {
     pub task: Task,
+    /// A kernel can be built without `schedstat`. Every look is then a full one.
+    has_schedule: bool,
     schedule_file: Option<File>,
     call_file: Option<File>,
     schedule: Option<Schedule>,
@@ -58,17 +64,36 @@ fn opened<'a>(file: &'a mut Option<File>, task: &Task, name: &str) -> io::Result
     }
 }
 
+/// Whether a file has one of the last descriptors, which must stay free for the program's modules and
+/// for the threads whose files are opened at each look. The kernel always gives the lowest free one.
+fn is_scarce(file: &File) -> bool {
+    const KEPT_FREE: u64 = 32;
+    static LIMIT: LazyLock<u64> = LazyLock::new(|| getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX));
+    file.as_raw_fd() as u64 + KEPT_FREE >= *LIMIT
+}
+
 impl Watcher {
     pub fn new(pid: u32, tid: u32) -> Self {
         let task = Task::thread(pid, tid);
-        // A kernel can be built without it. Every look is then a full one.
-        let schedule_file = File::open(task.file("schedstat")).ok();
-        Self { task, schedule_file, call_file: None, schedule: None, blocked_at: None }
+        Self {
+            has_schedule: task.file("schedstat").exists(),
+            task,
+            schedule_file: None,
+            call_file: None,
+            schedule: None,
+            blocked_at: None,
+        }
     }
 
-    fn read_schedule(&self) -> io::Result<Option<Schedule>> {
-        let Some(file) = &self.schedule_file else { return Ok(None) };
-        let line = read_line(file)?;
+    pub fn renumber(&mut self, renumbering: &Renumbering) {
+        self.blocked_at = self.blocked_at.map(|stack| renumbering.of(stack));
+    }
+
+    fn read_schedule(&mut self) -> io::Result<Option<Schedule>> {
+        if !self.has_schedule {
+            return Ok(None);
+        }
+        let line = read_line(opened(&mut self.schedule_file, &self.task, "schedstat")?)?;
         let mut numbers = line.split_whitespace().map(|number| number.parse().unwrap_or(0));
         let mut next = || numbers.next().unwrap_or(0);
         Ok(Some(Schedule { running_ns: next(), queued_ns: next(), turns: next() })
@@ -78,6 +103,19 @@ impl Watcher {
     /// `memory` is the process's `mem`, opened here if need be. `unwind` is called if the thread is
     /// blocked and has moved since the last look.
     pub fn look(
+        &mut self,
+        memory: &mut Option<File>,
+        stack_top: u64,
+        unwind: impl FnOnce(&mut Remote, Registers) -> Option<SeenStack>,
+    ) -> Result<Sighting, Unseen> {
+        let sighting = self.look_through_files(memory, stack_top, unwind);
+        for file in [&mut self.schedule_file, &mut self.call_file, memory] {
+            file.take_if(|file| is_scarce(file));
+        }
+        sighting
+    }
+
+    fn look_through_files(
         &mut self,
         memory: &mut Option<File>,
         stack_top: u64,

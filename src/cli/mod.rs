@@ -15,6 +15,7 @@ mod overwrite;
 mod progress;
 mod record;
 mod report;
+mod runs;
 mod sources;
 mod views;
 

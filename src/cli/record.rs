@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 
 use super::overwrite::{self, Writing};
+use super::runs::Runs;
 use super::{ending, output, progress};
 use crate::analysis::{diagnose, stats};
 use crate::capture::destination::{self, Identity};
@@ -14,7 +15,6 @@ use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Strag
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
 use crate::format::native;
-use crate::profile::merge::Merger;
 use crate::profile::{Clock, Ending, Profile};
 use crate::report::{names, text};
 
@@ -123,11 +123,11 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
     )?;
     let file = create_output(&path, &arguments.command[..1])?;
 
-    let mut series =
-        Series { arguments, recorder: &mut recorder, runs: Vec::new(), ending: None, interruption: None };
+    let runs = Runs::new(crate::profile::coarsen::Budget::USUAL);
+    let mut series = Series { arguments, recorder: &mut recorder, runs, ending: None, interruption: None };
     let outcome = series.run();
     let Series { runs, mut ending, interruption, .. } = series;
-    if let Some(profile) = sum(runs)? {
+    if let Some(profile) = runs.finish()? {
         store(&profile, file, &path)?;
         if !arguments.quiet {
             summarise(&profile, &path, &identity);
@@ -154,7 +154,7 @@ fn create_output(path: &Path, program: &[OsString]) -> Result<Pending> {
 struct Series<'a> {
     arguments: &'a Arguments,
     recorder: &'a mut Recorder,
-    runs: Vec<Profile>,
+    runs: Runs,
     /// Of the first run that failed, or else of the last.
     ending: Option<Ending>,
     interruption: Option<Interruption>,
@@ -177,7 +177,7 @@ impl Series<'_> {
             bar.set_position(step);
             let profile = self.run_once()?;
             if step >= warmup.into() {
-                self.runs.push(profile);
+                self.runs.add(profile)?;
             }
             if self.interruption.is_some() {
                 break;
@@ -188,12 +188,15 @@ impl Series<'_> {
                 }
                 break;
             }
+            if self.runs.is_full() && step + 1 < steps {
+                bar.suspend(|| output::warning(&"the runs so far fill the recorder's memory, so no more are made; record the rest into another file"));
+                break;
+            }
             let Some(target) = until_error.filter(|_| step + 1 >= u64::from(warmup) + u64::from(fewest))
             else {
                 continue;
             };
-            self.runs = sum(std::mem::take(&mut self.runs))?.into_iter().collect();
-            let widest = stats::widest_interval(&self.runs[0]);
+            let widest = self.runs.sum()?.map_or(100.0, stats::widest_interval);
             if widest <= target {
                 break;
             }
@@ -237,13 +240,6 @@ fn announce(stragglers: &[Straggler]) {
         "arcprof: the program has ended; waiting for {}. Ctrl-C ends the recording.\n",
         list.join(", ")
     ));
-}
-
-fn sum(runs: Vec<Profile>) -> Result<Option<Profile>> {
-    let [first, _, ..] = &runs[..] else { return Ok(runs.into_iter().next()) };
-    let mut merger = Merger::new(first.origin, first.clock);
-    runs.into_iter().try_for_each(|run| merger.add(run)).map_err(Error::new)?;
-    Ok(Some(merger.finish()))
 }
 
 /// A recording can have taken days, so if its own place fails it, another is tried.

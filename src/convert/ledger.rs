@@ -73,6 +73,12 @@ impl StackTree {
         })
     }
 
+    /// Puts other nodes in the place of its own, which it returns. The places keep their numbers.
+    pub fn replace(&mut self, nodes: Vec<(Option<Node>, u32)>) -> Vec<(Option<Node>, u32)> {
+        self.children = nodes.iter().copied().zip((0..).map(Node)).collect();
+        std::mem::replace(&mut self.nodes, nodes)
+    }
+
     /// Frees what only `insert` needs.
     pub fn seal(&mut self) {
         self.place_numbers = FxHashMap::default();
@@ -193,6 +199,14 @@ impl ThreadLedger {
     pub fn count(&mut self, arc: RawArc, count: u64) {
         let sum = self.calls.entry(arc).or_default();
         *sum = sum.saturating_add(count);
+    }
+
+    /// Moves each row to another stack. Rows that meet are summed.
+    pub fn renumber(&mut self, new: impl Fn(SeenStack) -> SeenStack) {
+        for ((seen, source), amount) in std::mem::take(&mut self.stacks) {
+            let sum = self.stacks.entry((new(seen), source)).or_default();
+            (sum.count, sum.seconds) = (sum.count + amount.count, sum.seconds + amount.seconds);
+        }
     }
 
     fn absorb(&mut self, other: Self) {

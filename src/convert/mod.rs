@@ -1,11 +1,13 @@
 //! From a capture's [`event`]s to a profile. It makes no system call but to read files.
 //!
 //! `address_space` says which of the `objects` an address is in, and `unwind` turns registers and
-//! stack memory into such places. The `ledger` sums what was seen. At the end `weights` scales the
+//! stack memory into such places. The `ledger` sums what was seen, and `crowding` keeps it
+//! within the recorder's memory. At the end `weights` scales the
 //! samples to the threads' clocks, and `assemble` names them.
 
 mod address_space;
 mod assemble;
+mod crowding;
 pub mod event;
 mod ledger;
 pub mod objects;
@@ -17,12 +19,15 @@ mod weights;
 use rustc_hash::FxHashMap;
 
 use self::address_space::{AddressSpace, Place};
+use self::crowding::Crowding;
+pub use self::crowding::Renumbering;
 use self::event::*;
 pub use self::ledger::SeenStack;
 use self::ledger::{Extent, Ledger, ProcessLedger, RawArc, ThreadLedger};
 use self::objects::Objects;
 use self::unwind::{CodeView, End, StackMemory, Unwinder};
 use self::weights::Window;
+use crate::profile::coarsen::Budget;
 use crate::profile::{Clock, MovedCalls, Profile};
 
 struct LiveProcess {
@@ -54,6 +59,7 @@ pub struct Converter<'a> {
     processes: FxHashMap<ProcessKey, LiveProcess>,
     threads: FxHashMap<ThreadKey, LiveThread>,
     ledger: Ledger,
+    crowding: Crowding,
 }
 
 impl<'a> Converter<'a> {
@@ -65,7 +71,13 @@ impl<'a> Converter<'a> {
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
             ledger: Ledger::default(),
+            crowding: Crowding::new(Budget::USUAL),
         }
+    }
+
+    /// The same with another budget of memory. It must have had no sample yet.
+    pub fn within(self, budget: Budget) -> Self {
+        Self { crowding: Crowding::new(budget), ..self }
     }
 
     /// Where a capture puts the files that its mappings name.
@@ -121,7 +133,7 @@ impl<'a> Converter<'a> {
             found.iter().for_each(|mapping| space.add(mapping, self.objects));
             end = self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
         }
-        let node = self.ledger.tree.insert(&self.unwinder.places)?;
+        let node = self.crowding.insert(&mut self.ledger.tree, &mut self.unwinder.places)?;
         Some(SeenStack { node, extent: Extent::of(end), is_overhead: false })
     }
 
@@ -176,7 +188,12 @@ impl<'a> Converter<'a> {
     }
 
     /// The profile of the threads that have ended. Its run lacks what only the launcher knows.
-    pub fn finish(mut self, end: RunEnd) -> Converted {
+    pub fn finish(mut self, mut end: RunEnd) -> Converted {
+        // The last stacks are to be treated like the earlier ones.
+        if self.make_room().is_none() && self.crowding.has_coarsened() {
+            self.coarsen();
+        }
+        end.notes.extend(self.crowding.finding());
         self.ledger.tree.seal();
         assemble::profile(self.ledger, self.objects, self.clock, end)
     }

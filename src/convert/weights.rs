@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::event::{Source, Spent};
-use super::ledger::{BySource, Ledger, ThreadLedger};
+use super::ledger::{BySource, Ledger, SeenStack, ThreadLedger};
 use super::objects::ObjectId;
 
 /// A thread is scaled by itself once it has had time for this many samples.
@@ -34,6 +34,14 @@ impl Window {
             let elapsed = cpu - std::mem::replace(&mut self.start_cpu, cpu);
             let factor = ratio(elapsed, self.ticks.iter().map(|tick| tick.1).sum());
             self.flush(factor.max(1.0 / GREATEST_FACTOR), ledger);
+        }
+    }
+
+    pub fn renumber(&mut self, new: impl Fn(SeenStack) -> SeenStack) {
+        for tick in &mut self.ticks {
+            if let Spent::In { stack, .. } = &mut tick.0 {
+                *stack = new(*stack);
+            }
         }
     }
 

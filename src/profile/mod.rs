@@ -4,6 +4,7 @@
 pub mod arbitrary;
 mod builder;
 mod circumstance;
+pub mod coarsen;
 mod coverage;
 mod ending;
 mod finding;

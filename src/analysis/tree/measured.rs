@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{MAX_BOTTOM_UP_DEPTH, MAX_NODES, Node};
+use super::{MAX_BOTTOM_UP_DEPTH, MAX_NODES, Node, Path};
 use crate::analysis::summary::{Share, Shares};
-use crate::profile::{FunctionId, Profile, StackId};
+use crate::profile::{FunctionId, Profile, StackId, State};
 
 /// Numbers each function under each parent, in order of first sight.
 #[derive(Default)]
@@ -30,6 +30,36 @@ pub fn top_down(profile: &Profile) -> Vec<Node> {
     (paths.steps.into_iter().zip(own).zip(total))
         .map(|(((parent, function), own), total)| Node::new(function, parent, own, total))
         .collect()
+}
+
+/// The paths of `top_down` that have time on or below them, with their own time alone.
+pub fn timed_paths(profile: &Profile) -> Vec<Path> {
+    let (Paths { steps, known }, path_of) = paths_by_function(profile);
+    drop(known);
+    let path = |(parent, function)| Path { parent, function, seconds: 0.0, waiting_seconds: 0.0 };
+    let mut paths: Vec<Path> = steps.into_iter().map(path).collect();
+    for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
+        let path = &mut paths[path_of[sample.stack.index()]];
+        path.seconds += sample.seconds;
+        path.waiting_seconds += if sample.state == State::Waiting { sample.seconds } else { 0.0 };
+    }
+    drop(path_of);
+    let mut is_timed: Vec<bool> = paths.iter().map(|path| path.seconds > 0.0).collect();
+    for (at, path) in paths.iter().enumerate().rev() {
+        if let Some(parent) = path.parent {
+            is_timed[parent] |= is_timed[at];
+        }
+    }
+    let mut moved: Vec<usize> = Vec::with_capacity(paths.len());
+    let mut kept = 0;
+    paths.retain_mut(|path| {
+        let is_kept = is_timed[moved.len()];
+        path.parent = path.parent.map(|parent| moved[parent]);
+        moved.push(kept);
+        kept += usize::from(is_kept);
+        is_kept
+    });
+    paths
 }
 
 /// The top-down paths, and the one that each stack falls on.

@@ -5,6 +5,7 @@ mod measured;
 #[cfg(test)]
 mod tests;
 
+pub use self::measured::timed_paths;
 use super::summary::{Share, Summary};
 use crate::profile::{FunctionId, Profile};
 
@@ -41,6 +42,17 @@ pub struct Node {
     pub hot: bool,
 }
 
+/// A top-down node without its statistics, which take several times the memory. Its parent comes before it.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    pub parent: Option<usize>,
+    pub function: FunctionId,
+    /// Time in the function's own code on this path.
+    pub seconds: f64,
+    /// The part of `seconds` spent waiting.
+    pub waiting_seconds: f64,
+}
+
 impl Tree {
     /// The nodes that have at least `min_percent` of the total. Those from a gmon file are estimates.
     pub fn of(profile: &Profile, summary: &Summary, direction: Direction, min_percent: f64) -> Self {
@@ -65,19 +77,18 @@ impl Tree {
         })
     }
 
-    fn linked(all: Vec<Node>, min_percent: f64) -> Self {
-        let mut tree = Self::default();
-        let mut moved: Vec<Option<usize>> = Vec::with_capacity(all.len());
-        for node in all {
+    fn linked(mut nodes: Vec<Node>, min_percent: f64) -> Self {
+        let (mut moved, mut count) = (Vec::<Option<usize>>::with_capacity(nodes.len()), 0);
+        nodes.retain_mut(|node| {
             let parent = node.parent.and_then(|parent| moved[parent]);
             let kept = node.total.seconds > 0.0
                 && node.total.percent >= min_percent
                 && parent.is_some() == node.parent.is_some();
-            moved.push(kept.then_some(tree.nodes.len()));
-            if kept {
-                tree.nodes.push(Node { parent, ..node });
-            }
-        }
+            moved.push(kept.then_some(count));
+            (node.parent, count) = (parent, count + usize::from(kept));
+            kept
+        });
+        let mut tree = Self { nodes, roots: Vec::new() };
         let mut order: Vec<usize> = (0..tree.nodes.len()).collect();
         order.sort_by(|&a, &b| tree.nodes[b].total.seconds.total_cmp(&tree.nodes[a].total.seconds));
         for at in order {

@@ -74,6 +74,9 @@ impl<'a, 'b> Collector<'a, 'b> {
         self.find_the_dead();
         self.read_rings();
         self.clear_away_the_dead();
+        if let Some(renumbering) = self.sink.converter.make_room() {
+            self.threads.values_mut().for_each(|thread| thread.renumber(&renumbering));
+        }
         if self.clock == Clock::Cpu {
             return CPU_INTERVAL;
         }

@@ -9,7 +9,7 @@ use super::session::{Session, take};
 use crate::capture::blocked::{Unseen, Watcher};
 use crate::convert::event::*;
 use crate::convert::unwind::{Abi, Copied, Registers};
-use crate::convert::{Converter, SeenStack};
+use crate::convert::{Converter, Renumbering, SeenStack};
 use crate::protocol::{self, Gap, Owner, Segment, Slot, flag, kind, source};
 
 pub struct LiveThread {
@@ -199,6 +199,11 @@ impl LiveThread {
             }
         }
         Ok(())
+    }
+
+    pub fn renumber(&mut self, renumbering: &Renumbering) {
+        self.last_stack = self.last_stack.map(|stack| renumbering.of(stack));
+        self.watcher.iter_mut().for_each(|watcher| watcher.renumber(renumbering));
     }
 
     /// Hands on the thread's calls and clocks.

@@ -1,22 +1,15 @@
 //! The tree that flame graphs draw.
 
 use crate::analysis::summary::Summary;
-use crate::analysis::tree::{Direction, Tree};
+pub use crate::analysis::tree::Path as Frame;
+use crate::analysis::tree::{self, Direction, Tree};
 use crate::profile::{FunctionId, Profile};
-
-/// One call path. A frame's parent comes before it.
-#[derive(Clone, Copy, Debug)]
-pub struct Frame {
-    pub parent: Option<usize>,
-    pub function: FunctionId,
-    /// Time in the function's own code on this path.
-    pub seconds: f64,
-    /// The part of `seconds` spent waiting.
-    pub waiting_seconds: f64,
-}
 
 /// The top-down tree, in which each function's frames add up to exactly its self time.
 pub fn frames(profile: &Profile, summary: &Summary) -> Vec<Frame> {
+    if !summary.estimated {
+        return tree::timed_paths(profile);
+    }
     let tree = Tree::of(profile, summary, Direction::TopDown, 0.0);
     let mut frames: Vec<Frame> = (tree.nodes.iter())
         .map(|node| Frame {
@@ -26,9 +19,7 @@ pub fn frames(profile: &Profile, summary: &Summary) -> Vec<Frame> {
             waiting_seconds: node.own.waiting_seconds,
         })
         .collect();
-    if summary.estimated {
-        restore_thin_paths(&mut frames, summary);
-    }
+    restore_thin_paths(&mut frames, summary);
     frames
 }
 
