@@ -2,7 +2,7 @@
 //!
 //! The runtime is no Cargo package, because `cargo package` would leave it out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -23,21 +23,45 @@ fn main() {
 
     let out = setting("OUT_DIR");
     let out = Path::new(&out);
-    run(rustc()
-        .args([
-            "--crate-type=cdylib",
-            "-Cstrip=debuginfo",
-            "-Clink-arg=-Wl,-z,now,-z,initfirst,-Bsymbolic",
-            "-o",
-        ])
-        .arg(out.join("runtime.so")));
-    let object = out.join("arcprof_runtime.o");
-    // Only when it also links does rustc merge the core library into the one object.
-    run(rustc()
-        .args(["--crate-type=staticlib", "--cfg=static_link", "--emit=obj,link", "--out-dir"])
-        .arg(out));
+    link_library(&compile(&out.join("preload"), &[]), &out.join("runtime.so"), &target[2]);
+    let object = compile(out, &["--cfg=static_link"]);
     let archiver = env::var_os("AR").unwrap_or("ar".into());
     run(Command::new(archiver).arg("crsD").arg(out.join("runtime.a")).arg(&object));
+}
+
+/// Ignores RUSTFLAGS and the profile on purpose: the hooks rely on optimised code with no panics,
+/// no instrumentation, and no wider vector registers than the ones that they save.
+fn compile(folder: &Path, flags: &[&str]) -> PathBuf {
+    run(Command::new(setting("RUSTC"))
+        .env("ARCPROF_LAYOUT", layout_hash())
+        .args(["runtime/lib.rs", "--crate-name=arcprof_runtime", "--edition=2024"])
+        .args(["--target", &setting("TARGET")])
+        .args([
+            "-Copt-level=2",
+            "-Cpanic=abort",
+            "-Clto=fat",
+            "-Ccodegen-units=1",
+            "-Cforce-unwind-tables=yes",
+        ])
+        // Only when it also links does rustc merge the core library into the one object.
+        .args(["--crate-type=staticlib", "--emit=obj,link"])
+        .args(flags)
+        .arg("--out-dir")
+        .arg(folder));
+    folder.join("arcprof_runtime.o")
+}
+
+/// rustc cannot do this, since it passes a version script of its own. No library is named, so that the
+/// result asks for no symbol version of the machine that built it.
+fn link_library(object: &Path, library: &Path, processor: &str) {
+    let mut command = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    command.args(["-shared", "-nostdlib", "-o"]).args([library, object]);
+    command.arg("-Wl,-z,now,-z,relro,-z,initfirst,-z,noexecstack,-Bsymbolic");
+    command.arg("-Wl,--gc-sections,--strip-debug,--eh-frame-hdr,--build-id");
+    if processor == "x86_64" {
+        command.arg("-Wl,--version-script=runtime/versions.map");
+    }
+    run(&mut command);
 }
 
 fn setting(name: &str) -> String {
@@ -58,30 +82,6 @@ fn layout_hash() -> String {
         .filter(|byte| !byte.is_ascii_whitespace())
         .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
     format!("{hash:x}")
-}
-
-/// Ignores RUSTFLAGS and the profile on purpose: the hooks rely on optimised code with no panics,
-/// no instrumentation, and no wider vector registers than the ones that they save.
-fn rustc() -> Command {
-    let mut command = Command::new(setting("RUSTC"));
-    command.env("ARCPROF_LAYOUT", layout_hash()).args([
-        "runtime/lib.rs",
-        "--crate-name=arcprof_runtime",
-        "--edition=2024",
-        "--target",
-        &setting("TARGET"),
-    ]);
-    command.args([
-        "-Copt-level=2",
-        "-Cpanic=abort",
-        "-Clto=fat",
-        "-Ccodegen-units=1",
-        "-Cforce-unwind-tables=yes",
-    ]);
-    if let Ok(linker) = env::var("RUSTC_LINKER") {
-        command.arg(format!("-Clinker={linker}"));
-    }
-    command
 }
 
 fn run(command: &mut Command) {

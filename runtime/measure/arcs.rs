@@ -12,6 +12,10 @@ pub static NEXT_ENTER_HOOK: AtomicUsize = AtomicUsize::new(0);
 
 /// The hooks' slow path. `function` is 0 unless `-finstrument-functions` named it.
 pub extern "C" fn count(site: u64, hook: u64, function: u64) {
+    #[cfg(all(static_link, target_arch = "x86_64"))]
+    if !super::arch::find_local_block() {
+        return;
+    }
     life::catch_up();
     let is_recorded = thread::current().map_or_else(thread::can_adopt, |thread| thread.claim().is_some());
     if !is_recorded || thread::current().is_some_and(|thread| thread.table.is_exhausted()) {

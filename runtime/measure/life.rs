@@ -4,7 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-use super::{mappings, sampler};
+use super::{fitness, mappings, sampler};
 use crate::protocol::{SESSION_VARIABLE, flag};
 use crate::state::process::{self, enrol, owns_its_memory};
 use crate::state::{accounts, keys, thread};
@@ -26,6 +26,12 @@ pub unsafe fn start(environment: Strings) {
     let path: Option<&CStr> = unsafe { environ::value(environment, SESSION_VARIABLE) };
     // SAFETY: `STARTED` lets only one caller get here.
     let Some(session) = path.and_then(|path| unsafe { session::open(path) }) else { return };
+    // SAFETY: as above. Our `pthread_create` comes here first, so there is no other thread yet.
+    if let Some(left_alone) = unsafe { fitness::obstacle(session, environment) } {
+        left_alone.fetch_add(1, Relaxed);
+        return;
+    }
+    session::join();
     sampler::install_handler();
     let mut signals = SignalsBlocked::new();
     if enrol(session) {

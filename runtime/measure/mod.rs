@@ -2,6 +2,7 @@
 
 mod arch;
 pub mod arcs;
+mod fitness;
 pub mod life;
 pub mod mappings;
 mod restart;

@@ -27,8 +27,13 @@ pub struct Header {
     pub tick_ns: AtomicU64,
     /// The time between samples. Below the tick it takes a perf event.
     pub period_ns: AtomicU64,
-    /// The inode of the recorder's pid namespace, outside which ids mean nothing to it.
+    /// The inode of the recorder's pid namespace, outside which ids mean nothing to it; 0 if
+    /// the system cannot tell.
     pub pid_namespace: AtomicU64,
+    /// The process that traces the recorder, and so may trace the program too; 0 for none.
+    pub tracer: AtomicU64,
+    /// The recorder's permitted capabilities, without which no one can open its descriptors.
+    pub capabilities: AtomicU64,
     /// The runtime library: its inode, and its path with a NUL after it.
     pub library_inode: AtomicU64,
     pub library_path: [AtomicU64; 8],
@@ -39,8 +44,10 @@ pub struct Header {
     pub unloadings: AtomicU32,
     /// Threads for which there was no slot or no memory.
     pub threads_missed: AtomicU32,
-    /// Programs that were started without the runtime because they could not have loaded it.
+    /// Programs that were left alone, because they could not have loaded the runtime or borne it.
     pub programs_missed: AtomicU32,
+    /// Programs that were left alone because they ran under a debugger, a tracer or Valgrind.
+    pub programs_debugged: AtomicU32,
 }
 
 /// The bytes of header and slots, after which the regions begin.

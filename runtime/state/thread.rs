@@ -4,6 +4,7 @@
 //! record. It retires it, and a later thread takes it over once the first is gone.
 
 use core::cell::{Cell, UnsafeCell};
+use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicUsize};
@@ -11,13 +12,9 @@ use core::sync::atomic::{AtomicU32, AtomicUsize};
 use super::stacks::Stacks;
 use super::{accounts, process, recent, ring, table, timer};
 use crate::protocol::{ALIGNMENT, MAX_SLOTS, RING_LEVELS, Slot, TABLE_LEVELS, state};
-use crate::system::arch;
 use crate::system::session::{self, Claim};
-use crate::system::sys::{self, Clock, Errno, SignalStack, SignalsBlocked, syscall};
-
-unsafe extern "C" {
-    static __libc_stack_end: usize;
-}
+use crate::system::sys::{self, Clock, Errno, Limit, SignalStack, SignalsBlocked, syscall};
+use crate::system::{arch, imports};
 
 /// The thread-local block. The hooks know the offsets of its first two fields. All zero, it
 /// describes a table in which every search fails.
@@ -30,6 +27,8 @@ pub struct Local {
     thread: Cell<Option<&'static Thread>>,
     /// Whether the thread was refused a record.
     refused: Cell<bool>,
+    /// Whether it is within a wrapper that has prepared a record for a new thread.
+    pub is_creating: Cell<bool>,
 }
 
 // Stable Rust cannot declare a thread-local variable without `std`, nor one that the hooks could name.
@@ -113,6 +112,14 @@ pub fn live_slots() -> impl Iterator<Item = &'static Slot> {
     busy.filter_map(|entry| Some(entry.thread()?.claim()?.slot))
 }
 
+/// What has been mapped for the threads' records and signal stacks.
+pub fn private_memory() -> impl Iterator<Item = Range<usize>> {
+    let homes = entries().map(|entry| entry.home.load(Acquire)).filter(|&home| home != 0);
+    homes.map(|home| {
+        home - SIGNAL_STACK_BYTES - GUARD_BYTES..(home + size_of::<Home>()).next_multiple_of(sys::PAGE)
+    })
+}
+
 /// A fresh record, for this thread or for one about to be created.
 pub fn obtain() -> Option<&'static Thread> {
     let thread = reuse().or_else(allocate);
@@ -166,8 +173,7 @@ pub fn adopt(signals: &mut SignalsBlocked) -> Option<&'static Thread> {
     };
     let is_main = sys::tid() == sys::pid();
     if is_main {
-        // SAFETY: the loader sets it before any constructor runs.
-        thread.stacks.set_own(unsafe { __libc_stack_end }, sys::stack_limit());
+        thread.stacks.set_own(imports::main_stack_top(), sys::limit(Limit::Stack));
     }
     thread.begin(signals);
     if !is_main {

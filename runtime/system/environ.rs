@@ -7,11 +7,8 @@ pub type Strings = *const *const c_char;
 
 /// The process's own environment; null until the C library has started.
 pub fn current() -> Strings {
-    unsafe extern "C" {
-        static mut environ: Strings;
-    }
-    // SAFETY: a plain read of a pointer.
-    unsafe { environ }
+    // SAFETY: null, or the address of `environ`.
+    unsafe { (super::imports::__environ() as *const Strings).as_ref() }.copied().unwrap_or_default()
 }
 
 /// # Safety

@@ -2,5 +2,10 @@
 
 pub mod arch;
 pub mod environ;
+pub mod imports;
+#[cfg(not(static_link))]
+pub mod libraries;
+pub mod maps;
+pub mod rights;
 pub mod session;
 pub mod sys;

@@ -3,8 +3,8 @@
 use core::cell::UnsafeCell;
 use core::ffi::CStr;
 use core::ptr::{NonNull, null_mut};
-use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr};
 
 use super::sys::{self, Advice, Errno, File, syscall};
 use crate::protocol::{self, ALIGNMENT, Header, MAX_SLOTS, SLOTS_OFFSET, Slot, state};
@@ -17,7 +17,9 @@ pub struct Session {
     pub tick_ns: u64,
     pub period_ns: u64,
     pid_namespace: u64,
-    library_inode: u64,
+    pub tracer: u64,
+    pub capabilities: u64,
+    pub library_inode: u64,
     library_path: Path,
     path: Path,
 }
@@ -31,11 +33,21 @@ unsafe impl Sync for Storage {}
 
 static STORAGE: Storage = Storage(UnsafeCell::new(None));
 static SESSION: AtomicPtr<Session> = AtomicPtr::new(null_mut());
+static JOINED: AtomicBool = AtomicBool::new(false);
 
-/// The session, if the program was started by a recorder.
-pub fn get() -> Option<&'static Session> {
+/// The session, if the program was started by a recorder, even if it is being left alone.
+pub fn known() -> Option<&'static Session> {
     // SAFETY: null, or points into `STORAGE`, which no longer changes.
     unsafe { SESSION.load(Acquire).as_ref() }
+}
+
+/// The session, if the program has joined it, and so has our signal handler.
+pub fn get() -> Option<&'static Session> {
+    known().filter(|_| JOINED.load(Relaxed))
+}
+
+pub fn join() {
+    JOINED.store(true, Relaxed);
 }
 
 /// Maps the memory file at `path`.
@@ -62,6 +74,8 @@ pub unsafe fn open(path: &CStr) -> Option<&'static Session> {
         tick_ns: header.tick_ns.load(Relaxed),
         period_ns: header.period_ns.load(Relaxed),
         pid_namespace: header.pid_namespace.load(Relaxed),
+        tracer: header.tracer.load(Relaxed),
+        capabilities: header.capabilities.load(Relaxed),
         library_inode: header.library_inode.load(Relaxed),
         library_path: [0; _],
         path: [0; _],
@@ -71,7 +85,7 @@ pub unsafe fn open(path: &CStr) -> Option<&'static Session> {
     session.path.iter_mut().zip(path.to_bytes()).for_each(|(to, byte)| *to = *byte);
     // SAFETY: the caller is the only one here, and nothing refers to the storage yet.
     SESSION.store(unsafe { (*STORAGE.0.get()).insert(session) }, Release);
-    get()
+    known()
 }
 
 impl Session {
@@ -89,14 +103,10 @@ impl Session {
         recorder != 0 && recorder & protocol::RECORDER_DIED == 0
     }
 
-    /// Whether the library's path still leads to it: not after a change of user or root folder.
-    pub fn can_reach_library(&self) -> bool {
-        sys::status(self.library_path()).is_some_and(|file| file.inode == self.library_inode)
-    }
-
     /// Whether the recorder would understand this process's ids.
     pub fn shares_pid_namespace(&self) -> bool {
-        sys::status(c"/proc/self/ns/pid").is_none_or(|namespace| namespace.inode == self.pid_namespace)
+        self.pid_namespace == 0
+            || sys::status(c"/proc/self/ns/pid").is_none_or(|namespace| namespace.inode == self.pid_namespace)
     }
 
     /// Takes a free slot. When threads end faster than the recorder clears up after them, this
@@ -155,13 +165,12 @@ impl Session {
     /// Needs no descriptor and no permission, so it works in a daemon that has given up both:
     /// `mremap` of zero bytes makes a second mapping of the same file, of any length.
     fn map_through_header(&self, offset: usize, bytes: usize) -> Option<NonNull<u8>> {
-        const MAY_MOVE: usize = 1;
         let header = (&raw const *self.header).addr();
         // SAFETY: the header's own mapping stays as it is, and nothing knows of the new one.
         unsafe {
             // After `mlockall` the copy would be locked too, and so filled with memory to its end.
             syscall!(MUNLOCK, header, ALIGNMENT).ok()?;
-            let start = syscall!(MREMAP, header, 0, offset + bytes, MAY_MOVE).ok()?;
+            let start = syscall!(MREMAP, header, 0, offset + bytes, sys::MAY_MOVE).ok()?;
             sys::unmap(start, offset);
             NonNull::new((start + offset) as *mut u8)
         }

@@ -39,7 +39,7 @@ pub fn checked(result: isize) -> Result<usize, Errno> {
 
 /// The smallest page size: stepping by it visits every page.
 pub const PAGE: usize = 4096;
-const CURRENT_FOLDER: isize = -100;
+pub const CURRENT_FOLDER: isize = -100;
 
 pub fn pid() -> u32 {
     // SAFETY: the call takes no arguments.
@@ -89,12 +89,17 @@ pub fn thread_name() -> [u64; 2] {
     name
 }
 
-/// The most that the main thread's stack may grow to.
-pub fn stack_limit() -> usize {
-    const STACK: usize = 3;
+#[derive(Clone, Copy)]
+pub enum Limit {
+    /// The most that the main thread's stack may grow to.
+    Stack = 3,
+    LockedMemory = 8,
+}
+
+pub fn limit(limit: Limit) -> usize {
     let mut limits = [0usize; 2];
     // SAFETY: `limits` has the layout of an `rlimit`.
-    let _ = unsafe { syscall!(GETRLIMIT, STACK, &raw mut limits) };
+    let _ = unsafe { syscall!(GETRLIMIT, limit, &raw mut limits) };
     limits[0]
 }
 
@@ -120,6 +125,14 @@ impl File {
         unsafe { syscall!(PREAD, self.0, buffer.as_mut_ptr(), buffer.len(), offset) }.unwrap_or(0)
     }
 
+    /// # Safety
+    /// If the file is the process's memory, the change must be sound.
+    #[cfg(not(static_link))]
+    pub unsafe fn write_at(&self, bytes: &[u8], offset: usize) {
+        // SAFETY: the kernel reads within `bytes`, and the caller vouches for the rest.
+        let _ = unsafe { syscall!(PWRITE, self.0, bytes.as_ptr(), bytes.len(), offset) };
+    }
+
     pub fn map_shared(&self, offset: usize, bytes: usize) -> Option<NonNull<u8>> {
         const SHARED: usize = 1;
         map(bytes, SHARED, self.0, offset)
@@ -137,17 +150,29 @@ impl Drop for File {
 pub struct FileStatus {
     pub inode: u64,
     pub modified_ns: u64,
-    pub is_regular: bool,
+    pub mode: u32,
+    pub user: u32,
+    pub group: u32,
+}
+
+impl FileStatus {
+    pub fn is_regular(&self) -> bool {
+        self.mode & 0o170000 == 0o100000
+    }
 }
 
 pub fn status(path: &CStr) -> Option<FileStatus> {
     let mut words = [0u64; 18];
     // SAFETY: `words` is as large as the kernel's `stat` on every supported machine.
     unsafe { syscall!(FSTATAT, CURRENT_FOLDER, path.as_ptr(), &raw mut words) }.ok()?;
+    let field = |index: usize| (words[index / 2] >> (index % 2 * 32)) as u32;
+    let [mode, user] = arch::STAT_MODE_AND_USER;
     Some(FileStatus {
         inode: words[1],
         modified_ns: words[11].wrapping_mul(1_000_000_000).wrapping_add(words[12]),
-        is_regular: words[arch::STAT_MODE_WORD] & 0o170000 == 0o100000,
+        mode: field(mode),
+        user: field(user),
+        group: field(user + 1),
     })
 }
 
@@ -157,10 +182,26 @@ fn map(bytes: usize, flags: usize, descriptor: usize, offset: usize) -> Option<N
     NonNull::new(unsafe { syscall!(MMAP, 0, bytes, READ_WRITE, flags, descriptor, offset) }.ok()? as *mut u8)
 }
 
-/// Zeroed memory that costs nothing until it is touched.
+/// Zeroed memory that costs nothing until it is touched, and is not locked.
 pub fn map_private(bytes: usize) -> Option<NonNull<u8>> {
     const PRIVATE_ANONYMOUS_UNRESERVED: usize = 0x2 | 0x20 | 0x4000;
-    map(bytes, PRIVATE_ANONYMOUS_UNRESERVED, usize::MAX, 0)
+    // After `mlockall` a new mapping is filled, and counts against the program's limit. One that grows
+    // stays as it is.
+    let seed = map(PAGE, PRIVATE_ANONYMOUS_UNRESERVED, usize::MAX, 0)?.addr().get();
+    unlock(seed..seed + PAGE);
+    // SAFETY: nothing knows of the mapping yet.
+    unsafe {
+        let grown = syscall!(MREMAP, seed, PAGE, bytes, MAY_MOVE).inspect_err(|_| unmap(seed, PAGE));
+        NonNull::new(grown.ok()? as *mut u8)
+    }
+}
+
+/// A flag of `mremap`.
+pub const MAY_MOVE: usize = 1;
+
+pub fn unlock(range: core::ops::Range<usize>) {
+    // SAFETY: unlocking changes nothing that the process reads.
+    let _ = unsafe { syscall!(MUNLOCK, range.start, range.len()) };
 }
 
 /// # Safety
@@ -210,6 +251,13 @@ pub fn change_mask(how: i32, mask: u64) -> u64 {
     // SAFETY: both masks have the stated size.
     let _ = unsafe { syscall!(SIGPROCMASK, how, &raw const mask, &raw mut before, 8) };
     before
+}
+
+/// Takes a sampling signal that is blocked and waits for this thread, if there is one.
+pub fn discard_sampling_signal() {
+    let (set, no_time) = (SIGNAL_BIT, [0u64; 2]);
+    // SAFETY: these have the layouts of a mask of the stated size, and of a `timespec`.
+    let _ = unsafe { syscall!(SIGTIMEDWAIT, &raw const set, 0, &raw const no_time, 8) };
 }
 
 /// The blocked signals that wait for this thread or its process.

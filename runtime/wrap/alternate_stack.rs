@@ -9,8 +9,8 @@ use core::ffi::c_int;
 use super::fail;
 use crate::state::process;
 use crate::state::thread::{self, Thread};
-use crate::system::arch;
 use crate::system::sys::{Errno, SignalStack, SignalsBlocked};
+use crate::system::{arch, imports};
 
 const IN_USE: i32 = 1;
 const DISABLED: i32 = 2;
@@ -36,14 +36,10 @@ wrappers! {
     fn __longjmp_chk(target: usize, value: c_int) -> () {
         let here = (&raw const value).addr();
         if thread::current().is_some_and(|thread| thread.stacks.alternate.get().holds(here)) {
-            siglongjmp(target, value);
+            imports::siglongjmp(target, value);
         }
         real::__longjmp_chk(target, value)
     }
-}
-
-unsafe extern "C" {
-    fn siglongjmp(target: usize, value: c_int) -> !;
 }
 
 /// Checks the request as the kernel would.

@@ -3,22 +3,12 @@
 use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::environment::{self, Environment, Writer};
+use super::environment::Environment;
+use super::next_program::{self, Target};
 use crate::measure::life;
 use crate::state::process;
-use crate::system::arch;
 use crate::system::environ::{self, Strings};
-use crate::system::session::{self, Session};
-use crate::system::sys::{self, File};
-
-/// How a call names the program to start.
-#[derive(Clone, Copy)]
-enum Target {
-    Path(*const c_char),
-    /// To be searched for along `PATH`, unless it has a slash.
-    Name(*const c_char),
-    Unknown,
-}
+use crate::system::session;
 
 wrappers! {
     fn execve(path: *const c_char, arguments: Strings, variables: Strings) -> c_int {
@@ -38,7 +28,7 @@ wrappers! {
     }
 
     fn fexecve(descriptor: c_int, arguments: Strings, variables: Strings) -> c_int {
-        replace(Target::Unknown, variables, |variables| real::fexecve(descriptor, arguments, variables))
+        replace(Target::Descriptor(descriptor), variables, |variables| real::fexecve(descriptor, arguments, variables))
     }
 
     fn posix_spawn(pid: usize, path: *const c_char, actions: usize, attributes: usize, arguments: Strings, variables: Strings) -> c_int {
@@ -87,74 +77,42 @@ unsafe fn replace(target: Target, variables: Strings, real: impl FnOnce(Strings)
 ///
 /// # Safety
 /// The target's name and `variables` must be valid.
-unsafe fn launch(target: Target, variables: Strings, real: impl FnOnce(Strings) -> c_int) -> c_int {
-    let Some(session) = session::get() else { return real(variables) };
+pub unsafe fn launch(target: Target, variables: Strings, real: impl FnOnce(Strings) -> c_int) -> c_int {
+    let Some(session) = session::known() else { return real(variables) };
+    let is_recording = process::recording().is_some();
     // SAFETY: the caller vouches for both.
-    let (environment, recorded) =
-        unsafe { (Environment::new(session, variables), can_record(session, target)) };
-    if environment.needs_change(recorded) { environment.with_change(recorded, real) } else { real(variables) }
+    let (environment, left_alone) = unsafe {
+        (
+            Environment::new(session, variables),
+            is_recording.then(|| next_program::obstacle(session, target, variables)).flatten(),
+        )
+    };
+    // It is counted beforehand, since an `exec` that succeeds does not return.
+    left_alone.inspect(|count| _ = count.fetch_add(1, Relaxed));
+    let recorded = is_recording && left_alone.is_none();
+    let result = if environment.needs_change(recorded) {
+        environment.with_change(recorded, real)
+    } else {
+        real(variables)
+    };
+    left_alone.filter(|_| result != 0).inspect(|count| _ = count.fetch_sub(1, Relaxed));
+    result
 }
 
 /// # Safety
 /// `command` must be null or valid.
 unsafe fn launch_shell<T>(command: *const c_char, real: impl FnOnce(*const c_char) -> T) -> T {
-    let Some(session) = session::get().filter(|_| !command.is_null()) else { return real(command) };
+    let Some(session) = session::known().filter(|_| !command.is_null()) else { return real(command) };
     // SAFETY: libc keeps its environment valid, and the caller vouches for the command.
     unsafe {
         let environment = Environment::new(session, environ::current());
-        let recorded = can_record(session, Target::Unknown);
+        let left_alone = || next_program::obstacle(session, Target::Shell, environ::current());
+        let recorded = process::recording().is_some()
+            && left_alone().inspect(|count| _ = count.fetch_add(1, Relaxed)).is_none();
         if environment.needs_change(recorded) {
             environment.with_shell_change(recorded, CStr::from_ptr(command), real)
         } else {
             real(command)
         }
     }
-}
-
-/// # Safety
-/// The target's name must be null or valid.
-unsafe fn can_record(session: &Session, target: Target) -> bool {
-    if process::recording().is_none() {
-        return false;
-    }
-    // SAFETY: the caller vouches for the name, and libc for its environment.
-    let is_foreign = unsafe {
-        match target {
-            Target::Name(name) if !name.is_null() && !CStr::from_ptr(name).to_bytes().contains(&b'/') => {
-                let folders = environ::value(environ::current(), "PATH").unwrap_or(c"/bin:/usr/bin");
-                folders
-                    .to_bytes()
-                    .split(|&byte| byte == b':')
-                    .find_map(|folder| is_foreign_in(folder, CStr::from_ptr(name)))
-            }
-            Target::Name(path) | Target::Path(path) if !path.is_null() => is_foreign(CStr::from_ptr(path)),
-            _ => None,
-        }
-    };
-    let possible = is_foreign != Some(true) && session.can_reach_library();
-    if !possible {
-        session.header.programs_missed.fetch_add(1, Relaxed);
-    }
-    possible
-}
-
-fn is_foreign_in(folder: &[u8], name: &CStr) -> Option<bool> {
-    let parts = [if folder.is_empty() { b"." } else { folder }, b"/", name.to_bytes_with_nul()];
-    environment::with_buffer(parts.iter().map(|part| part.len()).sum(), |buffer| {
-        Writer(buffer).put(&parts);
-        is_foreign(CStr::from_bytes_until_nul(buffer).ok()?)
-    })
-}
-
-/// Whether the program is for another processor, word size or C library, so that its loader would
-/// refuse the runtime aloud. `None` if there is no such file.
-#[inline(never)]
-fn is_foreign(path: &CStr) -> Option<bool> {
-    const BITS_64: u8 = 2;
-    // The name of the loader comes just after the program headers.
-    let mut start = [0; 1024];
-    sys::status(path).filter(|file| file.is_regular)?;
-    File::open(path, File::READ).map(|file| file.read_at(&mut start, 0));
-    let is_native = start[4] == BITS_64 && start[18..20] == [arch::ELF_MACHINE, 0];
-    Some(start.starts_with(b"\x7fELF") && (!is_native || start.windows(8).any(|text| text == b"/ld-musl")))
 }

@@ -3,6 +3,7 @@
 
 use core::ffi::c_int;
 
+use crate::system::imports;
 use crate::system::sys::Errno;
 
 /// Declares the functions that a module wraps. Each comes with a `real::NAME` that calls the next
@@ -19,35 +20,14 @@ macro_rules! wrappers {
             }
         )*
 
-        #[cfg(static_link)]
         #[allow(dead_code)] // Some wrappers are built on another function.
-        mod real {
-            use super::*;
-
-            unsafe extern "C" {$(
-                #[link_name = concat!("__real_", stringify!($name))]
-                pub fn $name($($argument: $type),*) -> $result;
-            )*}
-        }
-
-        #[cfg(not(static_link))]
-        #[allow(dead_code)] // Some wrappers are built on another function.
+        #[allow(private_interfaces)] // A wrapper's types are private to its module.
         pub(super) mod real {
             use super::*;
 
-            $(
-                mod $name {
-                    pub static NEXT: crate::wrap::Next = crate::wrap::Next::new(concat!(stringify!($name), "\0"));
-                }
-
-                pub(super) unsafe fn $name($($argument: $type),*) -> $result {
-                    // SAFETY: the next definition has the same signature and contract.
-                    unsafe { core::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>($name::NEXT.get())($($argument),*) }
-                }
-            )*
-
-            pub fn find() {
-                $($name::NEXT.get();)*
+            crate::system::imports::next_definitions! {
+                "__real_";
+                $(fn $name($($argument: $type),*) -> $result;)*
             }
         }
     };
@@ -56,42 +36,57 @@ macro_rules! wrappers {
 mod actions;
 mod alternate_stack;
 mod arch;
+#[cfg(not(static_link))]
+mod back_door;
 mod environment;
 mod exec;
 #[cfg(not(static_link))]
 mod loader;
+mod locking;
 mod masks;
+mod next_program;
+#[cfg(all(not(static_link), target_arch = "x86_64"))]
+mod old_versions;
 mod profiling;
 mod stand_in;
 mod start;
 mod threads;
+mod tracing;
 
-#[cfg(not(static_link))]
-use loader::Next;
-
-/// Looks up every wrapped function now: `dlsym` is not safe in a signal handler or a `vfork` child.
+/// Looks up every wrapped function now: later, another thread could be unloading a library.
 fn find_real_functions() {
     #[cfg(not(static_link))]
     {
+        imports::find();
         actions::real::find();
         alternate_stack::real::find();
         exec::real::find();
         loader::real::find();
+        locking::real::find();
         masks::real::find();
         threads::real::find();
         profiling::find_next_hook();
-        loader::clear_error();
+        tracing::real::find();
+        #[cfg(target_arch = "x86_64")]
+        old_versions::find();
     }
 }
 
 /// Fails as a C function does.
 fn fail(error: Errno) -> c_int {
-    unsafe extern "C" {
-        safe fn __errno_location() -> *mut c_int;
-    }
     // SAFETY: every thread has an `errno`.
-    unsafe { *__errno_location() = error.0 };
+    unsafe { *imports::__errno_location() = error.0 };
     -1
+}
+
+/// Runs a C function, and returns what it left in `errno` in place of leaving it there.
+fn with_errno_kept<T>(call: impl FnOnce() -> T) -> (T, Errno) {
+    // SAFETY: every thread has an `errno`.
+    unsafe {
+        let errno = imports::__errno_location();
+        let before = *errno;
+        (call(), Errno(errno.replace(before)))
+    }
 }
 
 /// libc's `sigset_t`. The kernel knows the first word only.

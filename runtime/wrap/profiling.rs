@@ -7,7 +7,7 @@ use crate::state::process;
 
 #[cfg(not(static_link))]
 pub fn find_next_hook() {
-    let next = super::Next::new("__cyg_profile_func_enter\0").get();
+    let next = crate::system::imports::Next::new("__cyg_profile_func_enter\0").get().unwrap_or(0);
     crate::measure::arcs::NEXT_ENTER_HOOK.store(next, core::sync::atomic::Ordering::Relaxed);
 }
 

@@ -4,13 +4,8 @@ use core::ffi::{c_char, c_int, c_ulong};
 
 use crate::measure::life;
 use crate::state::{process, thread};
-use crate::system::environ::Strings;
-use crate::system::session;
-
-unsafe extern "C" {
-    fn getauxval(kind: c_ulong) -> c_ulong;
-    fn __register_atfork(prepare: usize, parent: usize, child: extern "C" fn(), library: usize) -> c_int;
-}
+use crate::system::environ::{self, Strings};
+use crate::system::{imports, session};
 
 /// The library is linked with `-z initfirst`, so this precedes the constructors of all others.
 #[used]
@@ -26,12 +21,20 @@ unsafe extern "C" fn construct(_: c_int, _: *const *const c_char, environment: S
     const PROGRAM_ENTRY: c_ulong = 9;
     super::find_real_functions();
     // SAFETY: the call has no preconditions.
-    process::set_entry(unsafe { getauxval(PROGRAM_ENTRY) });
+    process::set_entry(unsafe { imports::getauxval(PROGRAM_ENTRY) });
+    // glibc may not have set `environ` yet, and musl gives constructors no arguments.
+    let environment = Some(environ::current()).filter(|current| !current.is_null()).unwrap_or(environment);
     // SAFETY: the loader passes the program's environment.
     unsafe { life::start(environment) };
     if session::get().is_some() {
         // SAFETY: the handler is never unloaded.
-        unsafe { __register_atfork(0, 0, life::after_fork, 0) };
+        unsafe { imports::__register_atfork(0, 0, life::after_fork, 0) };
+        #[cfg(not(static_link))]
+        // SAFETY: a thread could have been made only by a constructor that came before ours after all,
+        // and such a one has no library to unload yet.
+        unsafe {
+            super::back_door::guard()
+        };
         if let Some(thread) = thread::current() {
             thread.claim().inspect(|claim| process::describe(claim.slot));
             super::threads::watch_for_end(thread);

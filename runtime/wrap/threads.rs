@@ -8,19 +8,23 @@ use super::arch;
 use crate::measure::{life, sampler};
 use crate::state::process;
 use crate::state::thread::{self, Thread};
+use crate::system::imports::{
+    ThreadAttributes as Attributes, pthread_attr_getstacksize, pthread_attr_init, pthread_key_create,
+    pthread_setspecific,
+};
 use crate::system::sys::SignalsBlocked;
 
-/// Room for a `pthread_attr_t`.
-type Attributes = [usize; 8];
-
-#[link(name = "c")]
-#[cfg_attr(not(static_link), link(name = "pthread"))]
-unsafe extern "C" {
-    fn pthread_key_create(key: *mut c_uint, destructor: extern "C" fn(usize)) -> c_int;
-    fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
-    fn pthread_attr_init(attributes: *mut Attributes) -> c_int;
-    fn pthread_attr_getstacksize(attributes: *const Attributes, bytes: *mut usize) -> c_int;
-}
+// Before glibc 2.34, the C++ and Fortran libraries refer weakly to these, and call them once any part
+// of the thread library is linked. The runtime brings a part in, so it must bring these too.
+#[cfg(static_link)]
+core::arch::global_asm!(
+    ".irp name, cancel, cond_broadcast, cond_destroy, cond_init, cond_signal, cond_timedwait, cond_wait, \
+     detach, equal, getspecific, join, key_delete, mutex_destroy, mutex_init, mutex_lock, mutex_timedlock, \
+     mutex_trylock, mutex_unlock, mutexattr_destroy, mutexattr_init, mutexattr_settype, once, \
+     rwlock_rdlock, rwlock_unlock, rwlock_wrlock, self",
+    ".globl pthread_\\name",
+    ".endr",
+);
 
 wrappers! {
     fn pthread_create(handle: usize, attributes: *const Attributes, function: usize, argument: usize) -> c_int {
@@ -36,14 +40,17 @@ wrappers! {
 ///
 /// # Safety
 /// `attributes` must be null or valid.
-unsafe fn create(
+pub unsafe fn create(
     attributes: *const Attributes,
     function: usize,
     argument: usize,
     real: impl FnOnce(usize, usize) -> c_int,
 ) -> c_int {
     life::catch_up();
-    let Some(thread) = process::recording().and_then(|_| thread::obtain()) else {
+    // A library that stands in for the function after us passes the call on to our second wrapper.
+    let is_creating = &thread::local().is_creating;
+    let Some(thread) = process::recording().filter(|_| !is_creating.get()).and_then(|_| thread::obtain())
+    else {
         return real(function, argument);
     };
     let (mut defaults, mut stack_bytes) = (Attributes::default(), 0);
@@ -58,7 +65,9 @@ unsafe fn create(
     thread.stacks.set_own(0, stack_bytes);
     thread.start.set((function, argument));
     thread.hides_signal.set(thread::current().is_some_and(|creator| creator.hides_signal.get()));
+    is_creating.set(true);
     let result = real(arch::enter_thread as *const () as usize, (&raw const *thread).addr());
+    is_creating.set(false);
     if result != 0 {
         thread.release();
     }

@@ -17,6 +17,9 @@ const LAUNCHERS: [(&str, &str); 6] = [
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ];
 
+/// From here up, Slurm's step numbers stand for the batch script, the interactive shell and the like.
+const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
+
 /// What sets one recorder apart from the others of a job.
 pub struct Identity {
     pub pid: u32,
@@ -29,16 +32,19 @@ pub struct Identity {
 impl Identity {
     pub fn new(pid: u32, host: String, variable: impl Fn(&str) -> Option<String>) -> Self {
         let number = |name| variable(name)?.trim().parse::<u32>().ok();
-        // A batch script has SLURM_PROCID=0 too, though no `srun` started it.
-        let is_batch_script = |name| {
-            name == "SLURM_PROCID"
-                && number(name) == Some(0)
-                && variable("SLURM_JOB_ID").is_some()
-                && number("SLURM_STEP_ID").is_none()
-                && number("SLURM_STEPID").is_none()
+        // Slurm calls a batch script task 0, and also the shell of `salloc` or `srun --pty`.
+        let step =
+            number("SLURM_STEP_ID").or(number("SLURM_STEPID")).filter(|&step| step < FIRST_SPECIAL_STEP);
+        let is_lone_shell = variable("SLURM_PTY_PORT").is_some() && number("SLURM_STEP_NUM_TASKS") == Some(1);
+        let is_no_rank = |(rank, size)| {
+            let is_from_slurm = match rank {
+                "SLURM_PROCID" => variable("SLURM_JOB_ID").is_some() && step.is_none() || is_lone_shell,
+                "PMI_RANK" | "PMIX_RANK" => is_lone_shell && number(size) == Some(1),
+                _ => false,
+            };
+            is_from_slurm && number(rank) == Some(0)
         };
-        let launcher =
-            LAUNCHERS.into_iter().find(|&(rank, _)| number(rank).is_some() && !is_batch_script(rank));
+        let launcher = LAUNCHERS.into_iter().find(|&names| number(names.0).is_some() && !is_no_rank(names));
         Self {
             pid,
             host,
@@ -137,5 +143,21 @@ mod tests {
         let script = [("SLURM_PROCID", "0"), ("SLURM_JOB_ID", "9")];
         assert_eq!(name(None, None, &script), "profile.arcprof");
         assert_eq!(name(None, None, &[script[0], script[1], ("SLURM_STEP_ID", "0")]), "profile.0.arcprof");
+    }
+
+    #[test]
+    fn an_interactive_shell_is_not_a_rank() {
+        let within = |more: &[_]| {
+            let job = [("SLURM_PROCID", "0"), ("SLURM_JOB_ID", "9"), ("SLURM_STEP_NUM_TASKS", "1")];
+            name(None, None, &[more, &job].concat())
+        };
+        assert_eq!(within(&[("SLURM_STEP_ID", "4294967290")]), "profile.arcprof");
+        let shell = [("SLURM_STEP_ID", "0"), ("SLURM_PTY_PORT", "4000"), ("PMIX_RANK", "0")];
+        assert_eq!(within(&shell), "profile.arcprof");
+        for launched in
+            [[("PMI_RANK", "0"), ("PMI_SIZE", "4")], [("SLURM_STEP_NUM_TASKS", "4"), ("PMIX_RANK", "0")]]
+        {
+            assert_eq!(within(&[&launched[..], &shell].concat()), "profile.0.arcprof");
+        }
     }
 }

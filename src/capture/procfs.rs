@@ -27,7 +27,7 @@ impl Task {
         String::from_utf8_lossy(&std::fs::read(self.file(name)).unwrap_or_default()).into_owned()
     }
 
-    fn status<T>(&self, field: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    pub fn status<T>(&self, field: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
         parse(self.text("status").lines().find_map(|line| line.strip_prefix(field))?.trim())
     }
 

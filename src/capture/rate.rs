@@ -21,7 +21,7 @@ impl Timing {
     pub fn choose(rate: Option<u32>) -> Self {
         /// Slightly fast, so that samples drift across work whose period is a round number.
         const DRIFT: f64 = 1.0137;
-        let tick_ns = (clock_getres(ClockId::MonotonicCoarse).tv_nsec as u64).max(1);
+        let tick_ns = tick_ns();
         let tick_rate = (1e9 / tick_ns as f64).round();
         let at = |period_ns| Self { tick_ns, period_ns, note: None, _first_event: None };
         let Some(rate) = rate.map(f64::from).filter(|&rate| rate != tick_rate) else { return at(tick_ns) };
@@ -45,5 +45,15 @@ impl Timing {
 
     pub fn uses_perf(&self) -> bool {
         self.period_ns < self.tick_ns
+    }
+}
+
+/// The coarse clock moves once a tick. gVisor claims a nanosecond for every clock, and its CPU clocks
+/// move in the units in which it reports CPU time.
+fn tick_ns() -> u64 {
+    const SHORTEST_TICK_NS: u64 = 100_000;
+    match clock_getres(ClockId::MonotonicCoarse).tv_nsec as u64 {
+        ..SHORTEST_TICK_NS => 1_000_000_000 / rustix::param::clock_ticks_per_second(),
+        tick_ns => tick_ns,
     }
 }

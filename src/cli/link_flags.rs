@@ -41,7 +41,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Pending::create(&path)?.commit(runtime.archive)?;
     }
     let wraps: String = runtime.wrapped.iter().map(|function| format!(",--wrap={function}")).collect();
-    output::bytes(format!("-Wl,--whole-archive {word} -Wl,--no-whole-archive{wraps}\n").as_bytes())?;
+    // Before glibc 2.34 the thread functions have a library of their own.
+    output::bytes(
+        format!("-Wl,--whole-archive {word} -Wl,--no-whole-archive{wraps} -lpthread\n").as_bytes(),
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 

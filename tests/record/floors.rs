@@ -30,7 +30,10 @@ fn floors_named(source: &str, lowest: usize) -> Vec<&'static str> {
 #[test]
 fn no_floor_of_the_runtime_uses_a_higher_one() {
     let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime");
-    for file in files_under(&runtime).into_iter().filter(|file| *file != runtime.join("lib.rs")) {
+    for file in files_under(&runtime)
+        .into_iter()
+        .filter(|file| file.extension() == Some("rs".as_ref()) && *file != runtime.join("lib.rs"))
+    {
         let floor = FLOORS.iter().position(|floor| file.starts_with(runtime.join(floor)));
         let floor = floor.unwrap_or_else(|| panic!("{} is on no floor", file.display()));
         let higher = floors_named(&fs::read_to_string(&file).unwrap(), floor + 1);

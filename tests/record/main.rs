@@ -5,10 +5,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod c_library;
 mod clusters;
 mod failures;
 mod floors;
 mod harness;
+mod left_alone;
 mod libraries;
 mod repeats;
 mod runtime;

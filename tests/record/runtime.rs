@@ -11,11 +11,9 @@ fn the_runtime_cannot_panic_allocate_or_lock() {
     let scratch = Scratch::new();
     let symbols = scratch.arcprof(&["record", "sh", "-c", r#"nm -C "$LD_PRELOAD""#]).ok().stdout;
     assert!(symbols.contains(" T mcount"), "{symbols}");
-    for line in symbols.lines() {
-        assert!(!line.contains("panic"), "{line}");
-        let import = line.split_once(" U ").map_or("", |(_, name)| name);
-        assert!(!["alloc", "free", "mutex", "mem", "str"].iter().any(|word| import.contains(word)), "{line}");
-    }
+    assert!(!symbols.contains("panic"), "{symbols}");
+    // Whatever else it calls is listed in runtime/system/imports.rs, or wrapped.
+    assert!(!symbols.contains(" U "), "{symbols}");
 }
 
 #[test]

@@ -77,6 +77,13 @@ fn standard_input_and_odd_arguments() {
 }
 
 #[test]
+fn closed_standard_streams_stay_closed() {
+    let show = "sh -c 'for n in 0 1 2; do test -e /proc/$$/fd/$n; seen=$seen$?; done; echo $seen >&3'";
+    assert_unchanged("exec 3>&1", &format!("{show} <&-"));
+    assert_unchanged("exec 3>&1", &format!("{show} >&- 2>&-"));
+}
+
+#[test]
 fn nothing_but_the_profile_is_left_behind() {
     let scratch = with_work();
     scratch.sh(r#"mkdir tmp && TMPDIR=$PWD/tmp HOME=$PWD/tmp "$ARCPROF" record ./work 20 && rmdir tmp"#).ok();

@@ -57,6 +57,7 @@ cases! {
     interrupted_calls
     kernel_time
     libc_time
+    locked_memory
     make_wrapper
     moncontrol
     mutual_recursion
@@ -64,6 +65,7 @@ cases! {
     no_pg_no_frame_pointer
     o2_clones
     old_mask_calls
+    old_posix_spawn
     openmp
     own_alternate_stack
     own_preload
@@ -86,12 +88,14 @@ cases! {
     spawning
     stack_overflow
     static_fallback
+    static_ifunc
     static_relinked
     std_thread
     stripped_libraries
     thread_edges
     thread_sanitizer
     threads_hammer
+    threads_past_wrapper
     undisturbed_calls
     unloading_cost
     vector_arguments

@@ -8,6 +8,51 @@ use core::arch::naked_asm;
 use crate::measure::arcs::{self, NEXT_ENTER_HOOK};
 use crate::state::keys;
 
+/// Loads the offset of the thread's block into rcx. An ifunc resolver can call a hook too early for
+/// that. The offset is zero until the loader has relocated us, and the hook then does nothing.
+#[cfg(not(static_link))]
+macro_rules! load_local_offset {
+    () => {
+        "mov rcx, [rip + arcprof_local@gottpoff]; jrcxz 3f"
+    };
+}
+
+/// A static program runs its resolvers before it has any thread-local storage, and there the linker
+/// would make the offset a constant. So it is a variable, and while it is zero the slow path decides.
+#[cfg(static_link)]
+macro_rules! load_local_offset {
+    () => {
+        "mov rcx, [rip + arcprof_local_offset]; jrcxz 4f"
+    };
+}
+
+#[cfg(static_link)]
+#[unsafe(export_name = "arcprof_local_offset")]
+static LOCAL_OFFSET: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(0);
+
+/// Whether there is thread-local storage yet. Once there is, the hooks' fast path is opened.
+#[cfg(static_link)]
+pub fn find_local_block() -> bool {
+    use core::sync::atomic::Ordering::Relaxed;
+
+    use crate::system::arch;
+
+    const ARCH_PRCTL: usize = 158;
+    const GET_FS: usize = 0x1003;
+    if LOCAL_OFFSET.load(Relaxed) == 0 {
+        let mut thread_pointer = 0usize;
+        // SAFETY: the kernel writes one word.
+        unsafe {
+            arch::syscall(ARCH_PRCTL, [GET_FS, (&raw mut thread_pointer).expose_provenance(), 0, 0, 0, 0])
+        };
+        if thread_pointer == 0 {
+            return false;
+        }
+        LOCAL_OFFSET.store(arch::local_block().wrapping_sub(thread_pointer), Relaxed);
+    }
+    true
+}
+
 /// A hook. `$site` loads the callee's return address into r11, `$function` gives what
 /// `-finstrument-functions` named, `$mix` adds that to r11, and `$leave` ends the hook.
 ///
@@ -20,9 +65,7 @@ macro_rules! hook {
             ".p2align 6",
             "push rax; .cfi_adjust_cfa_offset 8",
             "push rcx; .cfi_adjust_cfa_offset 8",
-            "mov rcx, [rip + arcprof_local@gottpoff]",
-            // Zero until the loader has relocated us, which may be after it runs an ifunc resolver.
-            "jrcxz 3f",
+            load_local_offset!(),
             $site,
             $mix,
             "imul r11, [rip + {multiplier}]",
@@ -40,7 +83,8 @@ macro_rules! hook {
             // zone. The mask is read before the address each time, so that it fits even if a signal
             // handler has changed tables.
             ".cfi_adjust_cfa_offset 16",
-            "4: mov qword ptr [rsp - 8], 0",
+            "4: jrcxz 7f",
+            "mov qword ptr [rsp - 8], 0",
             "6: cmp qword ptr fs:[r11], 0; je 7f",
             "mov r11, [rsp - 8]; add r11, 16; mov [rsp - 8], r11",
             "cmp r11, fs:[rcx + 8]; ja 7f",

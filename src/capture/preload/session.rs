@@ -10,8 +10,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use rustix::fs::{FallocateFlags, SealFlags, fallocate};
 use rustix::process::{Resource, getrlimit};
+use rustix::thread::capabilities;
 
 use super::embedded::{Library, MemoryFile, no_shared_memory};
+use crate::capture::procfs::Task;
 use crate::capture::rate::Timing;
 use crate::error::Result;
 use crate::protocol::{self, ALIGNMENT, Arc, Counter, Header, RecordHead, Slot, TableLayout, Words};
@@ -28,9 +30,20 @@ pub struct Session {
 
 fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
     let Header {
-        magic, region_bytes, tick_ns, period_ns, pid_namespace, library_inode, library_path, ..
+        magic,
+        region_bytes,
+        tick_ns,
+        period_ns,
+        pid_namespace,
+        tracer,
+        capabilities,
+        library_inode,
+        library_path,
+        ..
     } = header;
-    [magic, region_bytes, tick_ns, period_ns, pid_namespace, library_inode].into_iter().chain(library_path)
+    [magic, region_bytes, tick_ns, period_ns, pid_namespace, tracer, capabilities, library_inode]
+        .into_iter()
+        .chain(library_path)
 }
 
 impl Session {
@@ -42,13 +55,14 @@ impl Session {
             Ok(fallocate(file, FallocateFlags::empty(), 0, ALIGNMENT as u64)?)
         })?;
         let control = Control::map(&memory.file, slot_count).map_err(no_shared_memory)?;
-        let pid_namespace = std::fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino());
         let mut constants = vec![
             protocol::MAGIC,
             region_bytes,
             timing.tick_ns,
             timing.period_ns,
-            pid_namespace,
+            pid_namespace().unwrap_or(0),
+            Task::this_thread().status("TracerPid:", |pid| pid.parse().ok()).unwrap_or(0),
+            capabilities(None).map_or(0, |sets| sets.permitted.bits()),
             library.inode(),
         ];
         let mut path = library.path().as_bytes().to_vec();
@@ -192,10 +206,29 @@ impl Session {
     /// Gives a slot's memory back to the system, and the slot to the next thread.
     pub fn free(&self, index: usize) {
         let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-        if fallocate(&self.memory.file, flags, self.region(index), self.region_bytes).is_ok() {
+        if fallocate(&self.memory.file, flags, self.region(index), self.region_bytes).is_ok()
+            || self.clear_tables(index).is_ok()
+        {
             self.control.free_slot(index);
         }
     }
+
+    /// For gVisor, which cannot punch holes. A ring needs no clearing, since only what was written is read.
+    fn clear_tables(&self, index: usize) -> io::Result<()> {
+        for level in 0..protocol::TABLE_LEVELS.min(self.slot(index).tables.load(Acquire) as usize) {
+            let (offset, bytes) = (protocol::table_offset(level), TableLayout::at(level).bytes());
+            if (offset + bytes) as u64 <= self.region_bytes {
+                self.memory.file.write_all_at(&vec![0; bytes], self.region(index) + offset as u64)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The inode of our pid namespace. gVisor makes one up for each path that leads to it.
+fn pid_namespace() -> Option<u64> {
+    let inode = |task: Task| Some(task.file("ns/pid").metadata().ok()?.ino());
+    inode(Task::process(std::process::id())).filter(|&first| inode(Task::this_thread()) == Some(first))
 }
 
 /// Reads a struct off the front of `bytes`.

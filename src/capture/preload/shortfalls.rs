@@ -67,11 +67,19 @@ impl Shortfalls {
         }
         if programs > 0 {
             let evidence = format!(
-                "{programs} of the programs ran unrecorded: they are 32-bit or use musl, or were started as another \
-                 user, under another root folder or in another pid namespace."
+                "{programs} of the programs ran unrecorded: they are 32-bit, setuid or without glibc (as with musl \
+                 or Go), or were started as another user, with fewer capabilities, under another root folder or in \
+                 another pid namespace."
             );
-            let cure = "Start `arcprof record` after the change of user, root or namespace.";
+            let cure = "Start `arcprof record` after the change of user, rights, root or namespace.";
             notes.push(Finding::fault("programs-missed", evidence).cure(cure));
+        }
+        if let debugged @ 1.. = header.programs_debugged.load(Relaxed) {
+            let evidence = format!(
+                "{debugged} of the programs ran under a debugger, a tracer or Valgrind, which samples would have \
+                 disturbed. They ran unrecorded, and so did the programs that they started."
+            );
+            notes.push(Finding::fault("programs-debugged", evidence).cure("Record them without that tool."));
         }
         if self.hidden {
             let evidence =

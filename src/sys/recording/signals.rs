@@ -13,11 +13,18 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 /// Rust ignores SIGPIPE before `main`, so only a constructor can see what the caller had set.
 static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 
+/// By descriptor. Rust also opens `/dev/null` in place of a standard stream that is closed.
+static STREAM_WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; _];
+
 #[used]
 #[unsafe(link_section = ".init_array")]
-static NOTE_PIPE_ACTION: extern "C" fn() = {
+static NOTE_INHERITED_STATE: extern "C" fn() = {
     extern "C" fn note() {
         PIPE_WAS_IGNORED.store(is_ignored(libc::SIGPIPE), Relaxed);
+        for (descriptor, was_closed) in (0..).zip(&STREAM_WAS_CLOSED) {
+            // SAFETY: the call only asks.
+            was_closed.store(unsafe { libc::fcntl(descriptor, libc::F_GETFD) } == -1, Relaxed);
+        }
     }
     note
 };
@@ -60,6 +67,12 @@ impl Signals {
         let cpu_before = getrlimit(Resource::Cpu);
         let warning = cpu_before.maximum.map(|most| most.saturating_sub((most / 10).clamp(2, 10)).max(1));
         let _ = setrlimit(Resource::Cpu, Rlimit { current: warning, ..cpu_before });
+        for (descriptor, _) in
+            (0..).zip(&STREAM_WAS_CLOSED).filter(|(_, was_closed)| was_closed.load(Relaxed))
+        {
+            // SAFETY: the stream stays open in this process. A child finds it closed, as our caller left it.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
         let children_were_ignored = is_ignored(libc::SIGCHLD);
         // SAFETY: all zero is a valid set, and the default action needs no handler.
         unsafe {

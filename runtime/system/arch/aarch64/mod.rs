@@ -8,16 +8,19 @@ pub use signal::*;
 
 /// Bytes below the stack pointer that a function may use.
 pub const RED_ZONE: usize = 0;
-/// The word of the kernel's `stat` whose low half is the mode.
-pub const STAT_MODE_WORD: usize = 2;
+/// Which 32-bit field of the kernel's `stat` is the mode, and which the user, whom the group follows.
+pub const STAT_MODE_AND_USER: [usize; 2] = [4, 6];
 pub const ELF_MACHINE: u8 = 183;
 pub const MIN_SIGNAL_STACK_BYTES: usize = 5120;
 
 pub mod number {
     pub const FCNTL: usize = 25;
+    pub const FACCESSAT: usize = 48;
     pub const OPENAT: usize = 56;
     pub const CLOSE: usize = 57;
     pub const PREAD: usize = 67;
+    #[cfg(not(static_link))]
+    pub const PWRITE: usize = 68;
     pub const FSTATAT: usize = 79;
     pub const FUTEX: usize = 98;
     pub const NANOSLEEP: usize = 101;
@@ -30,19 +33,26 @@ pub mod number {
     pub const SIGACTION: usize = 134;
     pub const SIGPROCMASK: usize = 135;
     pub const SIGPENDING: usize = 136;
+    pub const SIGTIMEDWAIT: usize = 137;
     pub const SIGRETURN: usize = 139;
     pub const GETRLIMIT: usize = 163;
     pub const PRCTL: usize = 167;
     pub const GETPID: usize = 172;
+    pub const GETUID: usize = 174;
+    pub const GETEUID: usize = 175;
+    pub const GETGID: usize = 176;
+    pub const GETEGID: usize = 177;
     pub const GETTID: usize = 178;
     pub const MUNMAP: usize = 215;
     pub const MREMAP: usize = 216;
     pub const MMAP: usize = 222;
     pub const MPROTECT: usize = 226;
+    pub const MLOCK: usize = 228;
     pub const MUNLOCK: usize = 229;
     pub const MADVISE: usize = 233;
     pub const TGSIGQUEUEINFO: usize = 240;
     pub const PERF_EVENT_OPEN: usize = 241;
+    pub const MLOCK2: usize = 284;
 
     /// The calls that wait, and that a handler without `SA_RESTART` ends.
     #[rustfmt::skip]

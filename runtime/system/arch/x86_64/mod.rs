@@ -8,8 +8,8 @@ pub use signal::*;
 
 /// Bytes below the stack pointer that a function may use.
 pub const RED_ZONE: usize = 128;
-/// The word of the kernel's `stat` whose low half is the mode.
-pub const STAT_MODE_WORD: usize = 3;
+/// Which 32-bit field of the kernel's `stat` is the mode, and which the user, whom the group follows.
+pub const STAT_MODE_AND_USER: [usize; 2] = [6, 7];
 pub const ELF_MACHINE: u8 = 62;
 pub const MIN_SIGNAL_STACK_BYTES: usize = 2048;
 
@@ -22,14 +22,22 @@ pub mod number {
     pub const SIGPROCMASK: usize = 14;
     pub const SIGRETURN: usize = 15;
     pub const PREAD: usize = 17;
+    #[cfg(not(static_link))]
+    pub const PWRITE: usize = 18;
     pub const MREMAP: usize = 25;
     pub const MADVISE: usize = 28;
     pub const NANOSLEEP: usize = 35;
     pub const GETPID: usize = 39;
     pub const FCNTL: usize = 72;
     pub const GETRLIMIT: usize = 97;
+    pub const GETUID: usize = 102;
+    pub const GETGID: usize = 104;
+    pub const GETEUID: usize = 107;
+    pub const GETEGID: usize = 108;
     pub const SIGPENDING: usize = 127;
+    pub const SIGTIMEDWAIT: usize = 128;
     pub const SIGALTSTACK: usize = 131;
+    pub const MLOCK: usize = 149;
     pub const MUNLOCK: usize = 150;
     pub const PRCTL: usize = 157;
     pub const GETTID: usize = 186;
@@ -41,8 +49,10 @@ pub mod number {
     pub const TGKILL: usize = 234;
     pub const OPENAT: usize = 257;
     pub const FSTATAT: usize = 262;
+    pub const FACCESSAT: usize = 269;
     pub const TGSIGQUEUEINFO: usize = 297;
     pub const PERF_EVENT_OPEN: usize = 298;
+    pub const MLOCK2: usize = 325;
 
     /// The calls that wait, and that a handler without `SA_RESTART` ends.
     #[rustfmt::skip]
