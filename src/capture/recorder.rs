@@ -80,6 +80,7 @@ impl Recorder {
         *run = Run {
             command: self.settings.command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
             host: host_name(),
+            distribution: distribution(),
             rank: self.settings.rank,
             started,
             wall_seconds: Some(outcome.wall.as_secs_f64()),
@@ -165,6 +166,15 @@ impl Recorder {
     pub fn wait_for_program(&mut self) -> Option<Ending> {
         self.last_family.as_mut()?.wait_for_program(&self.launcher)
     }
+}
+
+/// The `ID` and `ID_LIKE` of os-release(5).
+fn distribution() -> String {
+    let text =
+        ["/etc/os-release", "/usr/lib/os-release"].iter().find_map(|path| std::fs::read_to_string(path).ok());
+    let value = |key: &str| text.as_deref()?.lines().find_map(|line| line.strip_prefix(key));
+    let values = ["ID=", "ID_LIKE="].into_iter().filter_map(value);
+    values.map(|value| value.trim_matches(['"', '\''])).collect::<Vec<_>>().join(" ")
 }
 
 pub fn host_name() -> String {

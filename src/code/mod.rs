@@ -3,6 +3,7 @@
 
 pub mod aarch64;
 mod others;
+mod references;
 // Only an x86-64 host unwinds such code.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub mod x86;

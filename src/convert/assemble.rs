@@ -10,7 +10,7 @@ use super::ledger::{BySource, Extent, Ledger, RawArc, StackTree, ThreadLedger};
 use super::objects::{self, ObjectId, Objects, Owner};
 use super::{Converted, weights};
 use crate::profile::*;
-use crate::symbols::findings::abandoned_dwarf;
+use crate::symbols::findings::{abandoned_dwarf, missing_split_dwarf};
 use crate::symbols::{self, CountedCall, Image, Resolver};
 
 pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunEnd) -> Converted {
@@ -60,8 +60,10 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
     let moved_calls =
         symbols::moved_calls(namer.builder.profile(), |module| namer.image(*objects_by_module.get(&module)?));
     let named: BTreeSet<ObjectId> = objects_by_module.into_values().collect();
-    let without_lines = named.into_iter().find_map(|object| abandoned_dwarf(namer.image(object)?));
-    namer.notes.extend(without_lines);
+    for check in [abandoned_dwarf, missing_split_dwarf] {
+        let finding = named.iter().find_map(|&object| check(namer.image(object)?));
+        namer.notes.extend(finding);
+    }
     namer.notes.extend(namer.has_nameless_calls.then(nameless_calls));
     let mut profile = namer.builder.finish();
     profile[run] = Run {
@@ -194,6 +196,7 @@ impl<'a> Namer<'a> {
             module,
             address: None,
             start: None,
+            aliases: Vec::new(),
             calls_are_lower_bound: false,
         };
         let function = self.builder.function(function);

@@ -35,6 +35,7 @@ fn run() -> impl Strategy<Value = Run> {
         let (wall_seconds, cpu_seconds, idle_seconds, rate, unsampled_seconds) = times;
         Run {
             command,
+            distribution: host.to_uppercase(),
             host,
             rank,
             started,
@@ -76,7 +77,9 @@ fn location(builder: &mut Builder, place: u32) -> LocationId {
         let start = (kind != 1).then_some(SourceLine { file, line: number + 1 });
         let (name, symbol) = (format!("f{}", number % 6), format!("f{number}"));
         let address = (number < 7).then_some(LinkAddr(u64::MAX - u64::from(number)));
-        let function = Function { name, symbol, module, address, start, calls_are_lower_bound: false };
+        let aliases = (0..number % 3).map(|other| format!("g{other}")).collect();
+        let function =
+            Function { name, symbol, aliases, module, address, start, calls_are_lower_bound: false };
         Inlined { function: builder.function(function), line: start }
     };
     let Inlined { function, line } = frame(place % 8);

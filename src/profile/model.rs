@@ -53,6 +53,8 @@ impl Clock {
 pub struct Run {
     pub command: Vec<String>,
     pub host: String,
+    /// The host's distribution and those that it is like, as in `ubuntu debian`; empty if unknown.
+    pub distribution: String,
     /// The rank in a parallel job. Ranks are parts of one job, not repetitions of it.
     pub rank: Option<u32>,
     /// Seconds since 1970; 0 if unknown.
@@ -157,6 +159,8 @@ pub struct Function {
     pub name: String,
     /// As the linker knows it, without a clone suffix.
     pub symbol: String,
+    /// The names of the other functions whose code this is too, since identical ones can be folded.
+    pub aliases: Vec<String>,
     pub module: ModuleId,
     /// Its entry; `None` if it exists only inlined, or stands for no code.
     pub address: Option<LinkAddr>,

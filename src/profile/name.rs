@@ -1,5 +1,8 @@
 //! The structure of a demangled name. Any text is accepted: one with no structure is all path.
 
+/// The most functions that are listed as sharing the code of one.
+pub const MAX_ALIASES: usize = 256;
+
 /// `void ns::f<int>(long) const` without its return type.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Parts<'a> {
@@ -9,20 +12,26 @@ pub struct Parts<'a> {
     pub parameters: &'a str,
     /// ` const`
     pub qualifiers: &'a str,
+    /// What tells a piece of a function from the rest: an OpenMP region's `._omp_fn.0`, or a closure's
+    /// place, ` [q.cpp:4]`.
+    pub suffix: &'a str,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(name: &'a str) -> Self {
+        let (name, suffix) =
+            name.split_at(place_start(name).or_else(|| region_start(name)).unwrap_or(name.len()));
         let outer: Vec<(usize, char)> =
             nested(name).filter(|&(_, _, depth)| depth == 0).map(|(at, letter, _)| (at, letter)).collect();
         // Brackets that a scope follows belong to the path: `(anonymous namespace)::f`, `f()::local`.
         let parameters = outer.windows(2).rev().take_while(|pair| pair[1].1 != ':').find_map(|pair| {
             let ((open, first), (close, second)) = (pair[0], pair[1]);
-            (first == '(' && second == ')' && open > 0 && !name[..open].ends_with(" operator"))
-                .then_some(open..close + 1)
+            let is_operator =
+                name[..open].strip_suffix("operator").is_some_and(|scope| starts_operator(name, scope.len()));
+            (first == '(' && second == ')' && open > 0 && !is_operator).then_some(open..close + 1)
         });
         let Some(parameters) = parameters else {
-            return Self { path: name, parameters: "", qualifiers: "" };
+            return Self { path: name, parameters: "", qualifiers: "", suffix };
         };
         let head = &name[..parameters.start];
         // Only a template's name carries a return type. It ends at the last space before the path.
@@ -33,11 +42,45 @@ impl<'a> Parts<'a> {
                 at < limit.min(head.len()) && letter == ' ' && !opens_qualifiers(name, at)
             })
             .map_or(0, |&(at, _)| at + 1);
-        Self { path: &head[start..], qualifiers: &name[parameters.end..], parameters: &name[parameters] }
+        Self {
+            path: &head[start..],
+            qualifiers: &name[parameters.end..],
+            parameters: &name[parameters],
+            suffix,
+        }
     }
 
-    /// The path without template arguments or ABI tags, as one would write it in a sentence: `ns::f`.
+    /// Without the suffix, too.
+    pub fn without_return_type(&self) -> String {
+        [self.path, self.parameters, self.qualifiers].concat()
+    }
+
+    /// Whether it is the body of a lambda in C++ or of a closure in Rust.
+    pub fn is_closure(&self) -> bool {
+        self.closure().is_some()
+    }
+
+    /// For a closure, the path up to the closure itself: `load()::{lambda()#1}`, without `::operator()`.
+    pub fn closure(&self) -> Option<&'a str> {
+        let starts_any =
+            |at: usize, starts: &[&str]| starts.iter().any(|start| self.path[at..].starts_with(start));
+        let mut starts = scope_starts(self.path);
+        let (last, before) = (starts.pop()?, starts.pop().unwrap_or(0));
+        if starts_any(last, &["{closure#", "{{closure}}"]) {
+            return Some(self.path);
+        }
+        // clang calls the type of a lambda `$_0`.
+        (starts_any(last, &["operator()"]) && starts_any(before, &["{lambda", "$_"]))
+            .then(|| &self.path[..last - 2])
+    }
+
+    /// The name as one would write it in a sentence: `ns::f`, or `ns::f._omp_fn.0`.
     pub fn bare(&self) -> String {
+        self.stem() + self.suffix
+    }
+
+    /// The path without template arguments or ABI tags.
+    pub fn stem(&self) -> String {
         let mut bare = String::new();
         let mut letters = nested(self.path).peekable();
         while let Some((at, letter, depth)) = letters.next() {
@@ -50,6 +93,40 @@ impl<'a> Parts<'a> {
             }
         }
         bare
+    }
+}
+
+/// What is added to the name of a closure that starts at this line.
+pub fn place_suffix(file_name: &str, line: u32) -> String {
+    format!(" [{file_name}:{line}]")
+}
+
+fn place_start(name: &str) -> Option<usize> {
+    let (rest, line) = name.strip_suffix(']')?.rsplit_once(':')?;
+    line.parse::<u32>().ok().and(rest.rfind(" ["))
+}
+
+/// Where the name of an OpenMP region goes on from that of its function, as gcc and clang spell it.
+pub fn region_start(name: &str) -> Option<usize> {
+    name.find("._omp_").or_else(|| name.find(".omp_")).filter(|&at| at > 0)
+}
+
+/// The function of the source that holds the OpenMP region with this name.
+pub fn host_of_region(name: &str) -> Option<&str> {
+    region_start(name).map(|at| &name[..at])
+}
+
+/// A name as it is without debug information: with no place for a closure, and in Rust with neither
+/// its number nor the arguments of a generic function.
+pub fn undecorated(name: &str) -> String {
+    let mut name = &name[..place_start(name).unwrap_or(name.len())];
+    if name.ends_with('>') {
+        let opening = nested(name).filter(|&(_, letter, depth)| letter == '<' && depth == 0).last();
+        name = opening.map_or(name, |(at, _, _)| &name[..at]);
+    }
+    match name.rsplit_once("::") {
+        Some((host, last)) if last.starts_with("{closure#") => format!("{host}::{{{{closure}}}}"),
+        _ => name.to_owned(),
     }
 }
 
@@ -71,9 +148,22 @@ fn starts_operator(name: &str, at: usize) -> bool {
 
 /// Each letter with its offset and the number of brackets around it. A bracket is outside itself.
 pub fn nested(name: &str) -> impl Iterator<Item = (usize, char, usize)> {
-    const OPERATORS: [&str; 11] = ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"];
-    let (mut depth, mut plain_until) = (0_usize, 0);
+    let (mut brackets, mut depth) = (brackets(name).into_iter().peekable(), 0);
     name.char_indices().map(move |(at, letter)| {
+        let is_bracket = brackets.next_if_eq(&at).is_some();
+        let opens = is_bracket && matches!(letter, '<' | '(' | '[' | '{');
+        depth -= usize::from(is_bracket && !opens);
+        let around = depth;
+        depth += usize::from(opens);
+        (at, letter, around)
+    })
+}
+
+/// The offsets of the brackets that pair up. The others are signs, as in `decltype (a<b)`.
+fn brackets(name: &str) -> Vec<usize> {
+    const OPERATORS: [&str; 11] = ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"];
+    let (mut paired, mut open, mut plain_until) = (Vec::new(), Vec::<(usize, char)>::new(), 0);
+    for (at, letter) in name.char_indices() {
         if letter == 'o' && starts_operator(name, at) {
             let after = at + "operator".len();
             let sign = OPERATORS.iter().find(|sign| name[after..].starts_with(**sign));
@@ -81,17 +171,20 @@ pub fn nested(name: &str) -> impl Iterator<Item = (usize, char, usize)> {
         } else if name[at..].starts_with("->") {
             plain_until = plain_until.max(at + 2);
         }
-        match letter {
-            _ if at < plain_until => {}
+        let opening = match letter {
+            _ if at < plain_until => None,
             '<' | '(' | '[' | '{' => {
-                depth += 1;
-                return (at, letter, depth - 1);
+                open.push((at, letter));
+                None
             }
-            '>' | ')' | ']' | '}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        (at, letter, depth)
-    })
+            '>' => open.pop_if(|(_, opening)| *opening == '<'),
+            ')' | ']' | '}' => std::iter::from_fn(|| open.pop()).find(|(_, opening)| *opening != '<'),
+            _ => None,
+        };
+        paired.extend(opening.into_iter().flat_map(|(start, _)| [start, at]));
+    }
+    paired.sort_unstable();
+    paired
 }
 
 /// The offsets that follow each `::` outside brackets.
@@ -105,10 +198,32 @@ mod tests {
     use super::*;
 
     #[test]
+    fn closures_are_known_and_their_additions_can_be_undone() {
+        for (name, closure, plain) in [
+            ("p::f::{closure#1}<u8> [p.rs:9]", Some("p::f::{closure#1}<u8>"), "p::f::{{closure}}"),
+            ("f()::$_0::operator()(int) const [q.cc:2]", Some("f()::$_0"), "f()::$_0::operator()(int) const"),
+            ("<p::T<A> as p::U>::sum<fn() -> u8>", None, "<p::T<A> as p::U>::sum"),
+            ("void each<f()::{lambda()#1}>(int)", None, "void each<f()::{lambda()#1}>(int)"),
+        ] {
+            assert_eq!((Parts::of(name).closure(), undecorated(name).as_str()), (closure, plain));
+        }
+    }
+
+    #[test]
     fn names_are_taken_apart() {
         let cases = [
             ("main", "main", "", "main"),
             ("decltype(auto) ns::f<int>(int)", "ns::f<int>", "(int)", "ns::f"),
+            ("decltype ({parm#1}<{parm#2}) ns::f<A, int>(A, int)", "ns::f<A, int>", "(A, int)", "ns::f"),
+            ("decltype (({parm#1}>(1))) f<int>(int)", "f<int>", "(int)", "f"),
+            ("std::enable_if<(2)<(3), void>::type f<2>()", "f<2>", "()", "f"),
+            ("void ns::f<int>(int)._omp_fn.1", "ns::f<int>", "(int)", "ns::f._omp_fn.1"),
+            (
+                "f()::{lambda#1}::operator() [a:b.cc:4]",
+                "f()::{lambda#1}::operator()",
+                "",
+                "f()::{lambda#1}::operator() [a:b.cc:4]",
+            ),
             ("auto f() const::g<int>(int)", "f() const::g<int>", "(int)", "f() const::g"),
             ("ns::f(long) const", "ns::f", "(long)", "ns::f"),
             ("unsigned int ns::f<int>(void (*)(int))", "ns::f<int>", "(void (*)(int))", "ns::f"),

@@ -40,6 +40,7 @@ impl Program {
                 module,
                 address: Some(address),
                 start: None,
+                aliases: Vec::new(),
                 calls_are_lower_bound: false,
             });
             builder.location(Location { address, function, line: None, inlined: Vec::new() });

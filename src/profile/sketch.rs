@@ -95,6 +95,7 @@ impl Sketch {
             module,
             address: None,
             start: None,
+            aliases: Vec::new(),
             calls_are_lower_bound: false,
         })
     }

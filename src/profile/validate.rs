@@ -37,6 +37,7 @@ pub mod limits {
     pub const FILES: Limit = Limit { what: "source files", most: 1_000_000 };
     pub const FUNCTIONS: Limit = Limit { what: "functions", most: 10_000_000 };
     pub const LOCATIONS: Limit = Limit { what: "locations", most: 20_000_000 };
+    pub const ALIASES: Limit = Limit { what: "aliases of functions", most: 10_000_000 };
     pub const INLINED: Limit = Limit { what: "inlined frames", most: 50_000_000 };
     pub const STACKS: Limit = Limit { what: "stacks", most: 50_000_000 };
     pub const SAMPLES: Limit = Limit { what: "sample rows", most: 50_000_000 };
@@ -107,6 +108,7 @@ impl Profile {
     fn validate_code(&self) -> Result<(), Invalid> {
         limits::MODULES.check(self.modules.len() as u64)?;
         limits::FILES.check(self.files.len() as u64)?;
+        limits::ALIASES.check(self.functions.iter().map(|row| row.aliases.len() as u64).sum())?;
         limits::INLINED.check(self.locations.iter().map(|row| row.inlined.len() as u64).sum())?;
         let line =
             |at: Option<SourceLine>| at.is_none_or(|at| at.file.index() < self.files.len() && at.line > 0);
@@ -120,7 +122,7 @@ impl Profile {
     }
 
     fn validate_names(&self) -> Result<(), Invalid> {
-        (self.functions.iter().flat_map(|row| [&row.name, &row.symbol]))
+        (self.functions.iter().flat_map(|row| [&row.name, &row.symbol].into_iter().chain(&row.aliases)))
             .chain(self.modules.iter().map(|row| &row.path))
             .chain(self.files.iter().map(|row| &row.path))
             .chain(self.processes.iter().map(|row| &row.name))

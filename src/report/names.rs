@@ -41,7 +41,24 @@ pub fn shorten(name: &str, columns: usize) -> String {
         return name.into_owned();
     }
     let name = without_noise(&name);
-    let parts = Parts::of(&name);
+    let parts = brief(&name);
+    // A suffix is all that tells a region from its function, so it is kept if a few letters are too.
+    match columns.checked_sub(width(parts.suffix)).filter(|&rest| rest >= 4) {
+        Some(rest) => shorten_parts(&parts, rest) + parts.suffix,
+        None => shorten_parts(&parts, columns),
+    }
+}
+
+/// The `::operator()(int) const` of a lambda says nothing new.
+fn brief(name: &str) -> Parts<'_> {
+    let parts = Parts::of(name);
+    match parts.closure() {
+        Some(path) => Parts { path, parameters: "", qualifiers: "", ..parts },
+        None => parts,
+    }
+}
+
+fn shorten_parts(parts: &Parts, columns: usize) -> String {
     let bare = fold(parts.path, 0);
     let elided = if matches!(parts.parameters, "" | "()") { parts.parameters } else { "(…)" };
     let forms = [
@@ -72,11 +89,14 @@ fn without_noise(name: &str) -> String {
 
 /// The columns in which `shorten` keeps a name's innermost two scopes, which mostly identify it.
 pub fn fair_width(name: &str) -> usize {
-    let bare = Parts::of(&without_noise(&safe(name))).bare();
-    match scope_starts(&bare)[..] {
-        [.., second_last, _] => 1 + width(&bare[second_last..]),
-        _ => width(&bare),
-    }
+    let name = without_noise(&safe(name));
+    let parts = brief(&name);
+    let stem = fold(&parts.stem(), 0);
+    let scopes = match scope_starts(&stem)[..] {
+        [.., second_last, _] => 1 + width(&stem[second_last..]),
+        _ => width(&stem),
+    };
+    scopes + width(parts.suffix)
 }
 
 /// Replaces what lies within more than `depth` brackets by an ellipsis.
@@ -84,8 +104,12 @@ fn fold(text: &str, depth: usize) -> String {
     let mut folded = String::new();
     // Rust's `<Type as Trait>::method` opens with a bracket that holds the best part of the name.
     let mut kept = depth + usize::from(text.starts_with('<'));
-    let mut hidden = false;
+    let (mut hidden, mut braces) = (false, 0_usize);
     for (_, letter, nesting) in nested(text) {
+        // Braces hold a name, as in `{lambda(int)#2}`, so they hide nothing.
+        braces = braces.saturating_sub(usize::from(letter == '}'));
+        let nesting = nesting.saturating_sub(braces);
+        braces += usize::from(letter == '{');
         if nesting <= kept {
             folded.push(letter);
         } else if !hidden {
@@ -206,10 +230,24 @@ mod tests {
     }
 
     #[test]
+    fn regions_and_closures_keep_what_tells_them_apart() {
+        assert_eq!(shorten("relax(Grid&, Grid&, Options const&)._omp_fn.1", 20), "relax(…)._omp_fn.1");
+        let lambda =
+            "app::load(char const*, int)::{lambda(Row const&)#2}::operator()(Row const&) const [q.cc:4]";
+        assert_eq!(shorten(lambda, 40), "app::load(…)::{lambda(…)#2} [q.cc:4]");
+    }
+
+    #[test]
     fn every_width_is_honoured() {
-        for name in
-            [SORT, "名前のとても長い関数::実行", "a_very_long_plain_c_function_name", ">>)(<<::", "\x1b\x1b"]
-        {
+        for name in [
+            SORT,
+            "名前のとても長い関数::実行",
+            "a_very_long_plain_c_function_name",
+            ">>)(<<::",
+            "\x1b\x1b",
+            "f(int)._omp_fn.0",
+            "p::{closure#0} [p.rs:1]",
+        ] {
             for columns in 1..90 {
                 assert!(width(&shorten(name, columns)) <= columns, "{name} in {columns}");
                 assert!(width(&shorten_path(name, columns)) <= columns, "{name} in {columns}");

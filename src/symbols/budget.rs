@@ -9,13 +9,23 @@ const FOR_ANY_FILE: u64 = 16 << 20;
 const PER_BYTE_OF_FILE: u64 = 64;
 
 pub struct Budget {
-    most: u64,
+    most: AtomicU64,
     spent: AtomicU64,
 }
 
 impl Budget {
     pub fn new(file_bytes: usize) -> Self {
-        Self { most: FOR_ANY_FILE + PER_BYTE_OF_FILE * file_bytes as u64, spent: AtomicU64::new(0) }
+        Self {
+            most: AtomicU64::new(FOR_ANY_FILE + PER_BYTE_OF_FILE * file_bytes as u64),
+            spent: AtomicU64::new(0),
+        }
+    }
+
+    /// Makes room for a further file, unless it has run out.
+    pub fn allow_for(&self, file_bytes: usize) {
+        if !self.is_spent() {
+            self.most.fetch_add(PER_BYTE_OF_FILE * file_bytes as u64, Ordering::Relaxed);
+        }
     }
 
     /// `None` once it has run out, and from then on.
@@ -27,6 +37,6 @@ impl Budget {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.spent.load(Ordering::Relaxed) > self.most
+        self.spent.load(Ordering::Relaxed) > self.most.load(Ordering::Relaxed)
     }
 }

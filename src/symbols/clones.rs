@@ -5,7 +5,7 @@
 pub struct Name<'a> {
     /// The symbol of the function in the source.
     pub base: &'a str,
-    /// The number by which link-time optimisation tells equally named static functions apart.
+    /// The number by which link-time optimisation, or clang, tells equally named static functions apart.
     pub tag: &'a str,
     /// Whether it is a copy or a piece, not the function itself under another name.
     pub is_derived: bool,
@@ -21,10 +21,11 @@ pub fn split(symbol: &str) -> Name<'_> {
         let (base, word) = if is_number { rest.rsplit_once('.').unwrap_or_default() } else { (rest, last) };
         match word {
             _ if base.is_empty() => break,
-            "lto_priv" | "llvm" => name.tag = last,
+            "lto_priv" | "llvm" | "__uniq" => name.tag = last,
             "localalias" => {}
             "part" => (name.is_derived, name.is_part) = (true, true),
-            "isra" | "constprop" | "clone" | "cold" | "specialized" | "argprom" | "argelim" => {
+            "isra" | "constprop" | "clone" | "cold" | "__part" | "eh" | "specialized" | "argprom"
+            | "argelim" => {
                 name.is_derived = true;
             }
             _ => break,
@@ -40,7 +41,14 @@ mod tests {
 
     #[test]
     fn suffixes_of_clones_are_removed() {
-        for symbol in ["f.isra.0", "f.cold", "f.cold.12", "f.part.0.constprop.1.cold", "f.localalias"] {
+        for symbol in [
+            "f.isra.0",
+            "f.cold",
+            "f.cold.12",
+            "f.part.0.constprop.1.cold",
+            "f.localalias",
+            "f.__uniq.340282366920938463463374607431768211455.__part.2",
+        ] {
             assert_eq!(split(symbol).base, "f", "{symbol}");
         }
         assert!(split("f.part.0.cold").is_part && !split("f.isra.0").is_part);

@@ -32,7 +32,7 @@ fn folder_of(image: &Image) -> PathBuf {
 }
 
 /// Opening a FIFO would wait for ever, so only regular files count. A supplement is not linked.
-fn open(path: &Path) -> Option<Image> {
+pub(super) fn open(path: &Path) -> Option<Image> {
     path.is_file().then(|| Image::from_file(File::open(path).ok()?, path).ok())?
 }
 

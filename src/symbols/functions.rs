@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::image::Image;
 use super::table::{self, Binding, Kind, Symbol};
-use super::{clones, names, plt};
+use super::{clones, implementations, names, plt};
 
 /// A named stretch of machine code: a function, one of its clones, or a stub.
 #[derive(Clone, Debug)]
@@ -14,6 +14,21 @@ pub struct Code {
     pub symbol: Box<str>,
     /// As in `Symbol`.
     pub scope: u32,
+    /// Its other symbols. They can be other functions, which were folded into one for being identical.
+    pub aliases: Vec<Alias>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Alias {
+    pub symbol: Box<str>,
+    pub scope: u32,
+}
+
+impl Code {
+    /// Code that has one name, which all can see.
+    pub(super) fn new(addresses: Range<u64>, symbol: Box<str>) -> Self {
+        Self { addresses, symbol, scope: 0, aliases: Vec::new() }
+    }
 }
 
 pub(super) fn of(image: &Image) -> Vec<Code> {
@@ -37,9 +52,25 @@ pub(super) fn of(image: &Image) -> Vec<Code> {
         } else if start < sized_until || plt::is_stub_section(section) {
             continue;
         }
-        functions.push(Code { addresses: start..end, symbol: linker_name(best, image), scope: best.scope });
+        let others = aliases.iter().filter(|other| other.name != best.name && may_be_folded(other));
+        let aliases =
+            others.map(|other| Alias { symbol: linker_name(other, image), scope: other.scope }).collect();
+        functions.push(Code {
+            addresses: start..end,
+            symbol: linker_name(best, image),
+            scope: best.scope,
+            aliases,
+        });
     }
-    functions.extend(stubs);
+    add(&mut functions, stubs);
+    let implementations = implementations::find(image, &symbols, &functions);
+    add(&mut functions, implementations);
+    functions
+}
+
+/// Keeps `functions` in order and without overlaps.
+fn add(functions: &mut Vec<Code>, more: Vec<Code>) {
+    functions.extend(more);
     functions.sort_by_key(|code| code.addresses.start);
     functions.dedup_by_key(|code| code.addresses.start);
     for next in 1..functions.len() {
@@ -47,7 +78,15 @@ pub(super) fn of(image: &Image) -> Vec<Code> {
         let end = &mut functions[next - 1].addresses.end;
         *end = limit.min(*end);
     }
-    functions
+}
+
+/// Whether a further symbol for some code can be a function of its own. In C a weak symbol or an old
+/// version is one more name for the same function, but every C++ template is weak.
+fn may_be_folded(symbol: &Symbol<'_>) -> bool {
+    let is_old = symbol.name.contains(&b'@') && !symbol.name.windows(2).any(|pair| pair == b"@@");
+    symbol.kind != Kind::Label
+        && !is_old
+        && (symbol.binding != Binding::Weak || symbol.name.starts_with(b"_Z"))
 }
 
 impl Symbol<'_> {

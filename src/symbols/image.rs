@@ -13,7 +13,7 @@ use super::dwarf::{self, DebugInfo};
 use super::functions::{self, Code};
 use super::linkage::Linkage;
 use super::table::{self, Symbol};
-use super::{debug_file, frames, overlong_tables};
+use super::{debug_file, frames, mini_debug_info, overlong_tables};
 use crate::code::{DirectCall, Processor};
 use crate::error::{Error, Result};
 use crate::profile::LinkAddr;
@@ -61,6 +61,7 @@ pub struct Image {
     machine: Architecture,
     code: Vec<Section>,
     debug_file: OnceLock<Option<Box<Image>>>,
+    mini_debug_info: OnceLock<Option<Box<Image>>>,
     dwarf: OnceLock<Option<dwarf::Index>>,
     functions: OnceLock<Vec<Code>>,
     frames: OnceLock<Vec<Range<u64>>>,
@@ -139,6 +140,7 @@ impl Image {
             contents,
             modified,
             debug_file: OnceLock::new(),
+            mini_debug_info: OnceLock::new(),
             dwarf: OnceLock::new(),
             functions: OnceLock::new(),
             frames: OnceLock::new(),
@@ -253,14 +255,21 @@ impl Image {
         self.debug_file().filter(|file| file.has_symbol_table())
     }
 
+    fn mini_debug_info(&self) -> Option<&Image> {
+        let unpack = || mini_debug_info::unpack(self).filter(Image::has_symbol_table).map(Box::new);
+        self.mini_debug_info.get_or_init(unpack).as_deref()
+    }
+
     /// Whether no full symbol table can be found for it.
     pub fn is_stripped(&self) -> bool {
-        self.symbol_file().is_none()
+        self.symbol_file().is_none() && self.mini_debug_info().is_none()
     }
 
     /// The defined symbols of the full table, in its order.
     pub fn symbols(&self) -> Vec<Symbol<'_>> {
-        self.symbol_file().map(|file| table::full(file, self)).unwrap_or_default()
+        let in_two_parts =
+            || Some([table::full(self.mini_debug_info()?, self), table::dynamic(self)].concat());
+        self.symbol_file().map(|file| table::full(file, self)).or_else(in_two_parts).unwrap_or_default()
     }
 
     /// Every named stretch of code, by address and without overlaps.
@@ -297,8 +306,7 @@ impl Image {
     fn dwarf_index(&self) -> Option<(&Image, &dwarf::Index)> {
         // Once the index exists, which file it came from is known without parsing any header.
         let index = self.dwarf.get_or_init(|| {
-            let separate = !self.has_own_dwarf();
-            dwarf::Index::new(if separate { self.debug_file()? } else { self }, separate)
+            dwarf::Index::new(self, if self.has_own_dwarf() { self } else { self.debug_file()? })
         });
         let index = index.as_ref()?;
         Some((if index.is_separate { self.debug_file()? } else { self }, index))

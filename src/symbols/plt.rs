@@ -31,10 +31,10 @@ pub(super) fn stubs(image: &Image, symbols: &[Symbol<'_>]) -> Vec<Code> {
                 && budget.spend(name.len()).is_some()
             {
                 let symbol = format!("{}@plt", names::text(name)).into();
-                stubs.push(Code { addresses: address..end, symbol, scope: 0 });
+                stubs.push(Code::new(address..end, symbol));
             }
         }
-        stubs.push(Code { addresses: start..end, symbol: section.name.as_str().into(), scope: 0 });
+        stubs.push(Code::new(start..end, section.name.as_str().into()));
     }
     stubs
 }

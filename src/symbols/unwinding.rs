@@ -1,18 +1,14 @@
 //! What unwinding needs of a file beyond its loaded tables.
 
-use object::{Object, ObjectSection};
+use object::Object;
 
+use super::dwarf;
 use super::image::Image;
 
 impl Image {
     /// Its `.debug_frame`, decompressed, from the file itself or from its separate debug file.
     pub fn debug_frame(&self) -> Option<Vec<u8>> {
-        /// Above that of any program, and a bound on what a damaged header can make us allocate.
-        const MOST_BYTES: u64 = 1 << 28;
-        let of = |image: &Image| {
-            let data = image.object()?.section_by_name(".debug_frame")?.compressed_data().ok();
-            Some(data.filter(|data| data.uncompressed_size <= MOST_BYTES)?.decompress().ok()?.into_owned())
-        };
+        let of = |image| dwarf::unpacked_section(image, ".debug_frame");
         of(self).or_else(|| of(self.debug_file()?))
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::counterparts::{self, Side};
 use crate::profile::{Function, Module, Profile};
 
 /// Stands for all the nameless code of a module that was rebuilt, whose offsets no longer agree.
@@ -27,19 +28,22 @@ impl Matching {
             labels.extend(keys.iter().copied().zip(profile.modules.iter().map(Module::name)));
         }
 
+        let side = |profile, module_keys| Side { profile, module_keys };
+        let names = counterparts::names(&side(base, &keys[0]), &side(new, &keys[1]));
+
         let mut rows = Vec::new();
         let mut known = FxHashMap::default();
-        let row_of = [(base, new, &keys[0]), (new, base, &keys[1])].map(|(profile, other, keys)| {
+        let row_of = [(base, new, 0), (new, base, 1)].map(|(profile, other, side)| {
             let builds: FxHashSet<_> = other.modules.iter().map(|module| &module.build_id).collect();
-            let row = |function| {
+            let row = |(function, &name)| {
                 let (name, module) =
-                    (comparable_name(profile, function, &builds), keys[function.module.index()]);
+                    (comparable_name(profile, function, name, &builds), keys[side][function.module.index()]);
                 *known.entry((name, module)).or_insert_with(|| {
                     rows.push((name, module));
                     rows.len() - 1
                 })
             };
-            profile.functions.iter().map(row).collect()
+            profile.functions.iter().zip(&names[side]).map(row).collect()
         });
 
         let instrumented = [(base, &keys[0]), (new, &keys[1])].map(|(profile, keys)| {
@@ -61,11 +65,12 @@ impl Matching {
 fn comparable_name<'a>(
     profile: &Profile,
     function: &'a Function,
+    name: &'a str,
     other_builds: &FxHashSet<&Vec<u8>>,
 ) -> &'a str {
     let module = &profile[function.module];
-    match function.nameless_offset() {
-        None => &function.name,
+    match function.nameless_offset().filter(|_| name == function.name) {
+        None => name,
         Some(offset) if !module.build_id.is_empty() && other_builds.contains(&module.build_id) => offset,
         Some(_) => NAMELESS,
     }

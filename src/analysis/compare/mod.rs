@@ -2,6 +2,7 @@
 
 mod caveats;
 mod change;
+mod counterparts;
 mod matching;
 
 use crate::analysis::stats::{Sums, Trials};

@@ -75,6 +75,7 @@ fn add_stand_in(profile: &mut Profile) -> FunctionId {
         module: ModuleId::new(profile.modules.len() - 1),
         address: None,
         start: None,
+        aliases: Vec::new(),
         calls_are_lower_bound: false,
     });
     FunctionId::new(profile.functions.len() - 1)

@@ -65,14 +65,21 @@ pub fn can_leave_unseen(mode: Mode, body: &[u8]) -> bool {
     jumps_through_pointer || falls_through
 }
 
-fn is_landing_pad(instruction: &Instruction) -> bool {
+pub fn is_landing_pad(instruction: &Instruction) -> bool {
     matches!(instruction.code(), Code::Endbr32 | Code::Endbr64)
 }
 
-/// `[endbr] [bnd] jmp *SLOT`
+/// `[endbr] [mov $NUMBER, REGISTER] [bnd] jmp *SLOT`, where only mold has the `mov`; or, in a stub
+/// that is hardened with a retpoline, `mov SLOT, %r11`.
 pub fn stub_slot(mode: Mode, code: &[u8], address: u64, table: u64) -> Option<u64> {
-    let jump = instructions(mode, code, address).take(2).find(|instruction| !is_landing_pad(instruction))?;
-    let is_through_slot = jump.mnemonic() == Mnemonic::Jmp && jump.op0_kind() == OpKind::Memory;
+    let mut rest = instructions(mode, code, address).peekable();
+    rest.next_if(is_landing_pad);
+    rest.next_if(|number| number.code() == Code::Mov_r32_imm32);
+    let jump = rest.next()?;
+    let is_through_slot = jump.mnemonic() == Mnemonic::Jmp && jump.op0_kind() == OpKind::Memory
+        || jump.code() == Code::Mov_r64_rm64
+            && jump.op0_register() == Register::R11
+            && jump.is_ip_rel_memory_operand();
     if !address.is_multiple_of(8) || !is_through_slot || jump.memory_index() != Register::None {
         return None;
     }

@@ -10,6 +10,7 @@ type Result<T> = std::result::Result<T, DecodeError>;
 pub fn profile(message: schema::Profile) -> Result<Profile> {
     limits::ARGUMENTS.check(message.arguments.rows)?;
     limits::NOTES.check(message.notes.rows)?;
+    limits::ALIASES.check(message.aliases.rows)?;
     limits::INLINED.check(message.inlined.rows)?;
     Ok(Profile {
         self_is_estimated: false,
@@ -29,7 +30,7 @@ pub fn profile(message: schema::Profile) -> Result<Profile> {
         threads: threads(message.threads)?,
         modules: modules(message.modules)?,
         files: files(message.files)?,
-        functions: functions(message.functions)?,
+        functions: functions(message.functions, message.aliases)?,
         locations: locations(message.locations, message.inlined)?,
         stacks: stacks(message.stacks)?,
         samples: samples(message.samples)?,
@@ -59,6 +60,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
         Ok(Run {
             command: list(table.arguments.pop()?, &mut words.rows, || words.text.pop())?,
             host: table.host.pop()?,
+            distribution: table.distribution.pop_or_default()?,
             rank: table.rank.pop()?,
             started: table.started.pop()?,
             wall_seconds: table.wall_seconds.pop()?,
@@ -125,7 +127,7 @@ fn source_line(stored: Option<(u32, u32)>) -> Option<SourceLine> {
     stored.map(|(file, line)| SourceLine { file: FileId(file), line })
 }
 
-fn functions(mut table: schema::Functions) -> Result<Vec<Function>> {
+fn functions(mut table: schema::Functions, mut aliases: schema::Aliases) -> Result<Vec<Function>> {
     rows(table.rows, limits::FUNCTIONS, || {
         let name: String = table.name.pop()?;
         Ok(Function {
@@ -134,6 +136,7 @@ fn functions(mut table: schema::Functions) -> Result<Vec<Function>> {
             module: ModuleId(table.module.pop()?),
             address: table.address.pop::<Option<_>>()?.map(LinkAddr),
             start: source_line(table.start.pop()?),
+            aliases: list(table.aliases.pop_or_default()?, &mut aliases.rows, || aliases.name.pop())?,
             calls_are_lower_bound: table.calls_are_lower_bound.pop()?,
         })
     })

@@ -36,6 +36,7 @@ pub fn of_rows(message: &schema::Profile) -> u64 {
         (message.locations.rows, 256),
         (message.notes.rows, 256),
         (message.stacks.rows, 256),
+        (message.aliases.rows, 256),
         (message.inlined.rows, 128),
         (message.samples.rows, 64),
         (message.calls.rows, 64),

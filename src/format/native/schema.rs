@@ -38,6 +38,8 @@ pub struct Profile {
     pub samples: Samples,
     #[prost(message, required, tag = "16")]
     pub calls: Calls,
+    #[prost(message, required, tag = "17")]
+    pub aliases: Aliases,
 }
 
 /// Each table is a message of its row count and its columns.
@@ -57,7 +59,7 @@ tables! {
         arguments = 2, host = 3, rank = 4, started = 5, wall_seconds = 6, cpu_seconds = 7,
         ending = 8, rate = 9, lost_samples = 10, unsampled_seconds = 11, notes = 12, idle_seconds = 13,
         too_deep_seconds = 14,
-        attached_pid = 15, coverage = 16,
+        attached_pid = 15, coverage = 16, distribution = 17,
     }
     Arguments { text = 2 }
     Notes { code = 2, message = 3, is_fault = 4, cure_bytes = 5 }
@@ -68,7 +70,8 @@ tables! {
         needs_relinking = 8,
     }
     Files { path = 2, checksum = 3, newer_than_module = 4 }
-    Functions { name = 2, symbol = 3, module = 4, address = 5, start = 6, calls_are_lower_bound = 7 }
+    Functions { name = 2, symbol = 3, module = 4, address = 5, start = 6, calls_are_lower_bound = 7, aliases = 8 }
+    Aliases { name = 2 }
     Locations { address = 2, function = 3, line = 4, inlined = 5 }
     Inlined { function = 2, line = 3 }
     Stacks { parent_distance = 2, location = 3 }

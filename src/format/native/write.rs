@@ -23,6 +23,7 @@ pub fn profile(profile: &Profile) -> schema::Profile {
         modules: modules(&profile.modules),
         files: files(&profile.files),
         functions: functions(&profile.functions),
+        aliases: aliases(&profile.functions),
         locations: locations(&profile.locations),
         inlined: inlined(&profile.locations),
         stacks: stacks(&profile.stacks),
@@ -39,6 +40,7 @@ fn runs(rows: &[Run]) -> schema::Runs {
     schema::Runs {
         rows: rows.len() as u64,
         arguments: column(rows, |row| row.command.len() as u64),
+        distribution: column(rows, |row| row.distribution.clone()),
         host: column(rows, |row| row.host.clone()),
         rank: column(rows, |row| row.rank),
         started: column(rows, |row| row.started),
@@ -114,8 +116,14 @@ fn functions(rows: &[Function]) -> schema::Functions {
         module: column(rows, |row| row.module.0),
         address: column(rows, |row| row.address.map(|address| address.0)),
         start: column(rows, |row| source_line(row.start)),
+        aliases: column(rows, |row| row.aliases.len() as u64),
         calls_are_lower_bound: column(rows, |row| row.calls_are_lower_bound),
     }
+}
+
+fn aliases(functions: &[Function]) -> schema::Aliases {
+    let rows = || functions.iter().flat_map(|function| &function.aliases);
+    schema::Aliases { rows: rows().count() as u64, name: column(rows(), String::clone) }
 }
 
 fn locations(rows: &[Location]) -> schema::Locations {

@@ -49,7 +49,7 @@ impl<'a> Locator<'a> {
     }
 
     fn mistake_at(&self, address: u64) -> Option<(&'a Path, u64)> {
-        self.implied_files.as_ref()?.mistake_at(self.debug_info, address)
+        self.implied_files.as_ref()?.mistake_at(&self.debug_info, address)
     }
 
     fn consulted(&self, address: u64) -> u64 {
@@ -61,7 +61,7 @@ impl<'a> Locator<'a> {
 
 /// GNU suspects that DWARF's addresses are all off by the distance between the last function that it
 /// describes and that function's symbol. If that one is an inlined copy, the distance is not 0.
-fn retry_distance(debug_info: DebugInfo<'_>, image: &Image) -> u64 {
+fn retry_distance(debug_info: &DebugInfo<'_>, image: &Image) -> u64 {
     let is_function =
         |symbol: &&symbols::Symbol<'_>| symbol.kind == Kind::Function && symbol.binding != Binding::Local;
     let addresses: FxHashMap<_, _> =
@@ -76,7 +76,7 @@ impl Policy {
     /// `None` if the image has no DWARF.
     pub(in crate::gprof) fn locator(self, image: &Image) -> Option<Locator<'_>> {
         let debug_info = image.debug_info()?;
-        let retry_distance = (self == GnuExact && image.is_pe()).then(|| retry_distance(debug_info, image));
+        let retry_distance = (self == GnuExact && image.is_pe()).then(|| retry_distance(&debug_info, image));
         let implied_files = (self == GnuExact).then(ImpliedFiles::default);
         Some(Locator { debug_info, implied_files, retry_distance })
     }
@@ -84,6 +84,7 @@ impl Policy {
     pub(in crate::gprof) fn line_namer<'a>(
         self,
         image: &'a Image,
+        locator: &Locator<'a>,
         functions: &[Symbol<'_>],
     ) -> LineNamer<'a> {
         if self == Correct {
@@ -100,11 +101,7 @@ impl Policy {
         let mut namer = LineNamer::Gnu { text, step, symbols, met: FxHashMap::default() };
         // GNU has looked up the start of every function before it comes to the lines.
         for address in functions.iter().map(Symbol::address) {
-            namer.name(
-                address,
-                image.debug_info().and_then(|debug_info| debug_info.innermost_at(address)),
-                None,
-            );
+            namer.name(address, locator.debug_info.innermost_at(address), None);
         }
         namer
     }

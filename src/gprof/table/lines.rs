@@ -18,7 +18,7 @@ fn find<'a>(
     locator: &Locator<'a>,
     policy: Policy,
 ) -> Vec<Symbol<'a>> {
-    let mut namer = policy.line_namer(image, &table.symbols);
+    let mut namer = policy.line_namer(image, locator, &table.symbols);
     let mut boundaries = locator.boundaries();
     boundaries.extend(table.symbols.iter().map(Symbol::address).chain(namer.boundaries()));
     boundaries.sort();

@@ -15,8 +15,15 @@ fn chain(depth: usize, step: usize) -> Profile {
     let module = builder.module(Module { path: "deep".into(), is_executable: true, ..Module::default() });
     let locations = ["ping", "pong"].map(|name| {
         let (name, symbol) = (name.to_owned(), name.to_owned());
-        let function =
-            Function { name, symbol, module, address: None, start: None, calls_are_lower_bound: false };
+        let function = Function {
+            name,
+            symbol,
+            module,
+            address: None,
+            start: None,
+            aliases: Vec::new(),
+            calls_are_lower_bound: false,
+        };
         let function = builder.function(function);
         builder.location(Location { address: LinkAddr(0), function, line: None, inlined: Vec::new() })
     });

@@ -100,6 +100,7 @@ impl<'a> Rows<'a> {
         Function {
             name: &function.name,
             symbol: &function.symbol,
+            aliases: &function.aliases,
             module: profile[function.module].name(),
             module_path: &profile[function.module].path,
             place: self.place(function.start),

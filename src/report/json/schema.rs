@@ -64,6 +64,7 @@ pub struct Execution<'a> {
 pub struct Function<'a> {
     pub name: &'a str,
     pub symbol: &'a str,
+    pub aliases: &'a [String],
     pub module: &'a str,
     pub module_path: &'a str,
     #[serde(flatten)]

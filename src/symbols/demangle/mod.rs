@@ -5,6 +5,7 @@ mod cost;
 use std::fmt::{self, Write};
 
 use super::names;
+use crate::profile::name::region_start;
 use crate::sys::demangle::Demangler;
 
 /// Up to this `growth`, even the worst C++ name is spelt out in a moment. Few real ones have more.
@@ -31,7 +32,7 @@ pub fn readable(symbol: &str) -> String {
 
 fn readable_or_same(symbol: &str) -> String {
     // The demanglers reject the suffix of an OpenMP region, or call it a clone.
-    let (function, region) = symbol.split_at(symbol.find("._omp_fn.").unwrap_or(symbol.len()));
+    let (function, region) = symbol.split_at(region_start(symbol).unwrap_or(symbol.len()));
     let name = rust(function).or_else(|| cpp(function)).or_else(|| fortran(function));
     let name = name.map(|name| name + region).filter(|name| name.len() <= names::MAX_BYTES);
     name.unwrap_or_else(|| symbol.to_owned())
@@ -39,15 +40,16 @@ fn readable_or_same(symbol: &str) -> String {
 
 /// A Rust name, without its hash.
 pub fn rust(symbol: &str) -> Option<String> {
-    // The older scheme is C++'s, but for the hash at the end.
-    let has_hash = || {
-        let hash = symbol.rsplit_once("17h").and_then(|(_, tail)| tail.as_bytes().get(..17));
-        hash.is_some_and(|hash| hash[..16].iter().all(u8::is_ascii_hexdigit) && hash[16] == b'E')
-    };
-    let is_rust = symbol.starts_with("_R") || symbol.starts_with("_ZN") && has_hash();
+    let is_rust = symbol.starts_with("_R") || is_old_rust(symbol);
     let (parsed, mut name) =
         (is_rust.then(|| rustc_demangle::try_demangle(symbol))?.ok()?, Bounded::default());
     write!(name, "{parsed:#}").ok().map(|()| name.0)
+}
+
+/// Whether it is in Rust's older scheme, which is C++'s but for a hash at the end.
+pub fn is_old_rust(symbol: &str) -> bool {
+    let hash = symbol.strip_prefix("_ZN").and_then(|rest| rest.rsplit_once("17h")?.1.as_bytes().get(..17));
+    hash.is_some_and(|hash| hash[..16].iter().all(u8::is_ascii_hexdigit) && hash[16] == b'E')
 }
 
 /// A C++ name, with its parameters.

@@ -1,26 +1,36 @@
 //! Source lines and inlined calls from DWARF.
 //!
-//! A profile touches few of a library's units, so each is read only when an address falls in it.
-//! What has been read is owned by the `Index`, so one thread can prepare it for another. Damaged
-//! DWARF costs the lines that it described and nothing else.
+//! `addr2line` says which line and which entries an address belongs to. The rest of this folder is
+//! what that crate leaves out:
+//!
+//! - `index` and `units`: given a whole file, it reads the head of every unit at once, and gives up on
+//!   all if one is damaged. A profile touches few of a library's thousands of units, so it is shown
+//!   one at a time.
+//! - `outline`: it has no bound on its work or its recursion, so a unit is measured first.
+//! - `declarations` and `files`: it gives a function's name, but not its scopes or where it is declared.
+//! - `split`: its loader is all or nothing, and takes a file from another build.
 
-mod lines;
+mod declarations;
+mod files;
+mod index;
 mod optimisation;
-mod scopes;
+mod outline;
 mod sections;
+mod split;
+mod units;
 
-use std::ops::Range;
+use std::cell::RefCell;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::rc::Rc;
 
-use gimli::DebugInfoOffset;
+use rustc_hash::FxHashMap;
 
-use self::lines::LineTable;
-pub use self::scopes::Declaration;
-use self::scopes::Scopes;
-use self::sections::{Dwarf, Sections, Unit};
+pub use self::declarations::{Declaration, Scope};
+pub(super) use self::index::Index;
+use self::index::{EntryId, UnitId};
+pub(super) use self::sections::unpacked_section;
+use self::units::OpenUnit;
 use super::budget::Budget;
-use super::debug_file;
 use super::image::Image;
 
 /// `preload` reads every unit only if there are few: otherwise most of that work would be wasted.
@@ -45,14 +55,15 @@ impl Position<'_> {
 
 /// A function that is active at an address, and the line that it has reached.
 pub struct Frame<'a> {
-    pub function: Option<&'a Declaration>,
+    /// `None` if DWARF has only lines for the address.
+    pub instance: Option<Instance<'a>>,
     pub position: Option<Position<'a>>,
 }
 
 impl Frame<'_> {
     /// It is stored, and its name and path are hashed.
     fn cost(&self) -> usize {
-        let name = self.function.map_or(0, |function| function.name.len());
+        let name = self.instance.map_or(0, |instance| instance.function.name.len());
         let path = self.position.map_or(0, |position| position.file.as_os_str().len());
         size_of::<Self>() + (name + path) / 16
     }
@@ -64,256 +75,116 @@ pub struct Instance<'a> {
     pub function: &'a Declaration,
     pub entry: u64,
     pub is_inlined: bool,
+    unit: UnitId,
 }
 
-/// Stretches of addresses, sorted by their start. Where two overlap the later one holds, which
-/// hides the remains of functions that the linker dropped and left at address 0.
-struct Stretches<T>(Vec<(Range<u64>, T)>);
-
-impl<T> Stretches<T> {
-    fn new(mut stretches: Vec<(Range<u64>, T)>) -> Self {
-        stretches.sort_by_key(|(range, _)| range.start);
-        Self(stretches)
-    }
-
-    fn at(&self, address: u64) -> Option<&T> {
-        let after = self.0.partition_point(|(range, _)| range.start <= address);
-        self.0[..after].last().filter(|(range, _)| address < range.end).map(|(_, value)| value)
-    }
-}
-
-struct LazyUnit {
-    offset: DebugInfoOffset,
-    /// By their numbers in the unit.
-    files: OnceLock<Vec<Option<Arc<Path>>>>,
-    lines: OnceLock<LineTable>,
-    scopes: OnceLock<Scopes>,
-}
-
-/// The units of one file, and what has been read of them.
-pub(super) struct Index {
-    /// Whether that is a separate debug file.
-    pub is_separate: bool,
-    sections: Sections,
-    supplement: Option<Supplement>,
-    units: Vec<LazyUnit>,
-    by_address: Stretches<usize>,
-    budget: Budget,
-}
-
-/// The file into which `dwz` has moved shared entries.
-struct Supplement {
-    file: Box<Image>,
-    sections: Sections,
-    units: Vec<DebugInfoOffset>,
-}
-
-impl Supplement {
-    fn new(file: Image, budget: &Budget) -> Option<Self> {
-        let sections = Sections::of(&file, budget)?;
-        let units = unit_offsets(&sections.borrow(&file), budget);
-        Some(Self { file: Box::new(file), sections, units })
-    }
-}
-
-fn unit_offsets(dwarf: &Dwarf<'_>, budget: &Budget) -> Vec<DebugInfoOffset> {
-    let mut headers = dwarf.units();
-    let offsets = std::iter::from_fn(|| headers.next().ok()??.debug_info_offset());
-    offsets.take_while(|_| budget.spend(size_of::<LazyUnit>()).is_some()).collect()
-}
-
-impl Index {
-    pub fn new(file: &Image, is_separate: bool) -> Option<Self> {
-        let supplement = debug_file::find_supplement(file);
-        let budget =
-            Budget::new(file.bytes().len() + supplement.as_ref().map_or(0, |file| file.bytes().len()));
-        let mut index = Self {
-            is_separate,
-            sections: Sections::of(file, &budget)?,
-            supplement: supplement.and_then(|file| Supplement::new(file, &budget)),
-            budget,
-            units: Vec::new(),
-            by_address: Stretches(Vec::new()),
-        };
-        let dwarf = index.dwarf(file);
-        let offsets = unit_offsets(&dwarf, &index.budget);
-        index.by_address = unit_ranges(&dwarf, &offsets, file, &index.budget);
-        index.units = offsets
-            .into_iter()
-            .map(|offset| LazyUnit {
-                offset,
-                files: OnceLock::new(),
-                lines: OnceLock::new(),
-                scopes: OnceLock::new(),
-            })
-            .collect();
-        Some(index)
-    }
-
-    fn dwarf<'a>(&'a self, file: &'a Image) -> Dwarf<'a> {
-        let mut dwarf = self.sections.borrow(file);
-        if let Some(Supplement { file, sections, .. }) = &self.supplement {
-            dwarf.set_sup(sections.borrow(file));
-        }
-        dwarf
-    }
-}
-
-/// The code of each unit: from `.debug_aranges` if the unit is there, which spares reading it.
-fn unit_ranges(
-    dwarf: &Dwarf<'_>,
-    offsets: &[DebugInfoOffset],
-    file: &Image,
-    budget: &Budget,
-) -> Stretches<usize> {
-    let mut ranges = Vec::new();
-    let mut is_listed = vec![false; offsets.len()];
-    let mut headers = dwarf.debug_aranges.headers();
-    while let Ok(Some(header)) = headers.next() {
-        let Ok(unit) = offsets.binary_search(&header.debug_info_offset()) else { continue };
-        is_listed[unit] = true;
-        let mut entries = header.entries();
-        while let Ok(Some(entry)) = entries.next() {
-            ranges.push((entry.range().begin..entry.range().end, unit));
-        }
-    }
-    for (number, &offset) in offsets.iter().enumerate().filter(|&(number, _)| !is_listed[number]) {
-        let Some(unit) = sections::unit(dwarf, offset, budget) else { continue };
-        let Ok(root) = unit.entry(unit.header.root_offset()) else { continue };
-        let code = sections::ranges(dwarf, &unit, &root, budget).into_iter().flatten();
-        ranges.extend(code.map(|range| (range, number)));
-    }
-    ranges.retain(|(range, _)| !range.is_empty() && file.code_section_at(range.start).is_some());
-    Stretches::new(ranges)
-}
-
-/// The debug information of an image.
-#[derive(Clone, Copy)]
+/// The debug information of an image. It keeps the units that it has opened, and so do its clones,
+/// so use one for all the look-ups of a job.
+#[derive(Clone)]
 pub struct DebugInfo<'a> {
     file: &'a Image,
     index: &'a Index,
+    opened: Rc<RefCell<FxHashMap<UnitId, Option<Rc<OpenUnit<'a>>>>>>,
 }
 
 impl<'a> DebugInfo<'a> {
     pub(super) fn new(file: &'a Image, index: &'a Index) -> Self {
-        Self { file, index }
+        Self { file, index, opened: Rc::default() }
     }
 
     /// Whether reading it was given up, as out of proportion to the file.
-    pub fn is_abandoned(self) -> bool {
+    pub fn is_abandoned(&self) -> bool {
         self.budget().is_spent()
     }
 
-    fn budget(self) -> &'a Budget {
+    fn budget(&self) -> &'a Budget {
         &self.index.budget
     }
 
     /// The line that the instruction at `address` was made from.
-    pub fn position(self, address: u64) -> Option<Position<'a>> {
-        let unit = self.unit_at(address)?;
-        let (file, line) = self.lines(unit).at(address)?;
-        self.position_in(unit, file, line)
+    pub fn position(&self, address: u64) -> Option<Position<'a>> {
+        let unit = self.open(self.index.unit_at(address)?)?;
+        unit.position(&unit.context(self)?.find_location(address).ok()??, self)
     }
 
     /// The file that was compiled into the unit that holds `address`: number 0, from DWARF 5 on.
-    pub fn unit_file(self, address: u64) -> Option<&'a Path> {
-        self.files(self.unit_at(address)?).first()?.as_deref()
+    pub fn unit_file(&self, address: u64) -> Option<&'a Path> {
+        self.files(self.index.unit_at(address)?).first()?.as_deref()
     }
 
     /// The program that makes the line table of the unit that holds `address`.
-    pub fn line_program(self, address: u64) -> Option<LineProgram<'a>> {
-        let program = self.read(self.unit_at(address)?, |_, unit| unit.line_program.clone())?;
+    pub fn line_program(&self, address: u64) -> Option<LineProgram<'a>> {
+        let program = self.open(self.index.unit_at(address)?)?.linked().line_program.clone()?;
         self.budget().spend(program.header().unit_length()).map(|()| program)
     }
 
     /// The function whose machine code holds `address`.
-    pub fn function_at(self, address: u64) -> Option<&'a Declaration> {
-        let scopes = self.scopes(self.unit_at(address)?);
-        scopes.declaration(scopes.outermost_at(address)?)
+    pub fn function_at(&self, address: u64) -> Option<&'a Declaration> {
+        Some(self.frames(address).first()?.instance?.function)
     }
 
     /// The innermost function at `address`, inlined or not.
-    pub fn innermost_at(self, address: u64) -> Option<Instance<'a>> {
-        let scopes = self.scopes(self.unit_at(address)?);
-        scopes.instance(scopes.at(address).next()?)
-    }
-
-    /// Every function's code and every inlined copy, in the order of DWARF's entries.
-    pub fn instances(self) -> impl DoubleEndedIterator<Item = Instance<'a>> {
-        self.index.units.iter().flat_map(move |unit| self.scopes(unit).instances())
+    pub fn innermost_at(&self, address: u64) -> Option<Instance<'a>> {
+        self.innermost_frames(address, 1)?.first()?.instance
     }
 
     /// The function that holds `address`, then those inlined there, outermost first.
-    pub fn frames(self, address: u64) -> Vec<Frame<'a>> {
-        let Some(unit) = self.unit_at(address) else { return Vec::new() };
-        let scopes = self.scopes(unit);
-        let mut position = self.position(address);
-        let mut frames = Vec::new();
-        for scope in scopes.at(address) {
-            let frame = Frame { function: scopes.declaration(scope), position };
-            if self.budget().spend(frame.cost()).is_none() {
-                return Vec::new();
-            }
-            frames.push(frame);
-            position = self.position_in(unit, scope.call_file, scope.call_line);
-        }
-        if frames.is_empty() {
-            frames.push(Frame { function: None, position });
-        }
+    pub fn frames(&self, address: u64) -> Vec<Frame<'a>> {
+        let Some(mut frames) = self.innermost_frames(address, usize::MAX) else {
+            // Damaged entries leave the line table of use.
+            return vec![Frame { instance: None, position: self.position(address) }];
+        };
         frames.reverse();
-        frames
+        self.budget().spend(frames.iter().map(Frame::cost).sum()).map_or(Vec::new(), |()| frames)
+    }
+
+    fn innermost_frames(&self, address: u64, most: usize) -> Option<Vec<Frame<'a>>> {
+        let id = self.index.unit_at(address)?;
+        // This also shows that the unit is safe to hand over.
+        self.definitions(id)?;
+        let unit = self.open(id)?;
+        let mut found = unit.find_frames(address, self)?;
+        let frames = std::iter::from_fn(|| found.next().ok()?).take(most).map(|frame| Frame {
+            instance: frame.dw_die_offset.and_then(|offset| self.instance(EntryId { unit: id, offset })),
+            position: frame.location.and_then(|location| unit.position(&location, self)),
+        });
+        Some(frames.collect())
+    }
+
+    /// Every function's code and every inlined copy, in the order of DWARF's entries.
+    pub fn instances(&self) -> impl DoubleEndedIterator<Item = Instance<'a>> {
+        self.index.own_units().flat_map(move |unit| {
+            let nodes = self.outline(unit).map_or(&[][..], |outline| &outline.nodes);
+            nodes.iter().filter_map(move |node| self.instance(EntryId { unit, offset: node.offset }))
+        })
     }
 
     /// Every address at which the line or the innermost function may change, in no order.
-    pub fn boundaries(self) -> Vec<u64> {
+    pub fn boundaries(&self) -> Vec<u64> {
         let mut addresses = Vec::new();
-        for unit in &self.index.units {
-            addresses.extend(self.lines(unit).boundaries());
-            addresses.extend(self.scopes(unit).boundaries());
+        for unit in self.index.own_units().filter_map(|id| self.open(id)) {
+            let Some(program) = unit.linked().line_program.clone() else { continue };
+            if self.budget().spend(units::PROGRAM_GROWTH * program.header().unit_length()).is_none() {
+                break;
+            }
+            let (mut rows, mut last) = (program.rows(), None);
+            while let Ok(Some((_, row))) = rows.next_row() {
+                let line = (!row.end_sequence()).then(|| (row.file_index(), row.line()));
+                if std::mem::replace(&mut last, line) != line {
+                    addresses.push(row.address());
+                }
+            }
+            self.read_outline(&unit, |code| addresses.extend([code.start, code.end]));
         }
         addresses
     }
 
-    pub(super) fn preload(self) {
-        if self.index.units.len() <= MAX_UNITS_TO_PRELOAD {
-            for unit in &self.index.units {
-                self.lines(unit);
-                self.scopes(unit);
+    pub(super) fn preload(&self) {
+        if self.index.own_units().len() <= MAX_UNITS_TO_PRELOAD {
+            for unit in self.index.own_units() {
+                self.files(unit);
+                self.definitions(unit);
             }
         }
-    }
-
-    fn unit_at(self, address: u64) -> Option<&'a LazyUnit> {
-        self.index.by_address.at(address).map(|&unit| &self.index.units[unit])
-    }
-
-    fn position_in(self, unit: &'a LazyUnit, file: u32, line: u32) -> Option<Position<'a>> {
-        let file = self.files(unit).get(file as usize)?.as_deref()?;
-        (line > 0).then_some(Position { file, line })
-    }
-
-    fn read<T: Default>(self, unit: &LazyUnit, reader: impl FnOnce(&Dwarf<'a>, &Unit<'a>) -> T) -> T {
-        let dwarf = self.index.dwarf(self.file);
-        sections::unit(&dwarf, unit.offset, self.budget())
-            .map(|unit| reader(&dwarf, &unit))
-            .unwrap_or_default()
-    }
-
-    fn files(self, unit: &'a LazyUnit) -> &'a [Option<Arc<Path>>] {
-        unit.files.get_or_init(|| self.read(unit, |dwarf, unit| lines::files(dwarf, unit, self.budget())))
-    }
-
-    fn lines(self, unit: &'a LazyUnit) -> &'a LineTable {
-        unit.lines.get_or_init(|| self.read(unit, |_, unit| LineTable::read(unit, self.file, self.budget())))
-    }
-
-    fn scopes(self, unit: &'a LazyUnit) -> &'a Scopes {
-        unit.scopes.get_or_init(|| self.read(unit, |dwarf, unit| Scopes::read(self, dwarf, unit)))
-    }
-}
-
-impl<T> Default for Stretches<T> {
-    fn default() -> Self {
-        Self(Vec::new())
     }
 }

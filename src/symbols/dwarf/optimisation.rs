@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
+
 use super::DebugInfo;
-use super::sections::{Dwarf, Unit};
+use super::sections::UnitRef;
 use crate::symbols::budget::Budget;
 
 /// Only the largest units are asked, since each costs time.
@@ -11,24 +13,25 @@ const MAX_UNITS_TO_ASK: usize = 16;
 
 impl DebugInfo<'_> {
     /// The verdict on most of the code; `None` if no unit tells.
-    pub(in crate::symbols) fn is_optimised(self) -> Option<bool> {
-        let mut sizes: Vec<_> = self.index.units.iter().map(|unit| (0u64, unit)).collect();
-        for (range, unit) in &self.index.by_address.0 {
-            sizes[*unit].0 = sizes[*unit].0.saturating_add(range.end - range.start);
+    pub(in crate::symbols) fn is_optimised(&self) -> Option<bool> {
+        let mut sizes: FxHashMap<_, _> = self.index.own_units().map(|unit| (unit, 0u64)).collect();
+        for (range, unit) in self.index.code() {
+            sizes.entry(*unit).and_modify(|size| *size = size.saturating_add(range.end - range.start));
         }
-        sizes.sort_by_key(|&(size, _)| Reverse(size));
-        let votes = sizes.into_iter().take(MAX_UNITS_TO_ASK).filter_map(|(size, unit)| {
-            self.read(unit, |dwarf, unit| verdict(dwarf, unit, self.budget()))
-                .map(|is_optimised| i128::from(size) * if is_optimised { 1 } else { -1 })
+        let mut largest: Vec<_> = self.index.own_units().collect();
+        largest.sort_by_key(|unit| Reverse(sizes[unit]));
+        let votes = largest.into_iter().take(MAX_UNITS_TO_ASK).filter_map(|unit| {
+            let is_optimised = verdict(self.open(unit)?.entries(self), self.budget())?;
+            Some(i128::from(sizes[&unit]) * if is_optimised { 1 } else { -1 })
         });
         votes.reduce(|a, b| a + b).map(|balance| balance >= 0)
     }
 }
 
-fn verdict<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, budget: &Budget) -> Option<bool> {
+fn verdict(unit: UnitRef<'_, '_>, budget: &Budget) -> Option<bool> {
     let mut entries = unit.entries();
     let producer = entries.next_dfs().ok()??.attr_value(gimli::DW_AT_producer)?;
-    let producer = dwarf.attr_string(unit, producer).ok()?.to_string_lossy();
+    let producer = unit.attr_string(producer).ok()?.to_string_lossy();
     if producer.starts_with("GNU ") {
         // gcc lists its options, of which the last -O counts.
         let level = producer.split(' ').rfind(|word| word.starts_with("-O"));

@@ -4,7 +4,10 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use gimli::{DebugInfoOffset, EndianSlice, Reader as _, RunTimeEndian, Section, SectionId};
+use gimli::{
+    Abbreviations, DebugAbbrev, DebugAbbrevOffset, DwAt, EndianSlice, Reader as _, RunTimeEndian, Section,
+    SectionId,
+};
 use object::{CompressionFormat, Object, ObjectSection};
 use ruzstd::decoding::FrameDecoder;
 
@@ -14,10 +17,13 @@ use crate::symbols::image::Image;
 pub type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
 pub type Dwarf<'a> = gimli::Dwarf<Reader<'a>>;
 pub type Unit<'a> = gimli::Unit<Reader<'a>>;
+pub type UnitRef<'u, 'a> = gimli::UnitRef<'u, Reader<'a>>;
+type UnitHeader<'a> = gimli::UnitHeader<Reader<'a>>;
 pub type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
 /// Location lists and macros, which are large, are not among these.
-const NEEDED: [SectionId; 10] = [
+const NEEDED: [SectionId; 11] = [
+    SectionId::DebugCuIndex,
     SectionId::DebugInfo,
     SectionId::DebugAbbrev,
     SectionId::DebugAddr,
@@ -52,9 +58,24 @@ pub struct Sections(Vec<(SectionId, Bytes)>);
 
 impl Sections {
     pub fn of(file: &Image, budget: &Budget) -> Option<Self> {
+        Self::read(file, budget, |object, id| object.section_by_name(id.name()))
+    }
+
+    /// Those of a `.dwo` or `.dwp` file. Units of types can have sections of the same name before them.
+    pub fn of_split(file: &Image, budget: &Budget) -> Option<Self> {
+        Self::read(file, budget, |object, id| {
+            object.sections().filter(|section| section.name().ok() == id.dwo_name()).last()
+        })
+    }
+
+    fn read(
+        file: &Image,
+        budget: &Budget,
+        find: for<'d, 'f> fn(&'f object::File<'d>, SectionId) -> Option<object::Section<'d, 'f>>,
+    ) -> Option<Self> {
         let object = file.object()?;
         let read = |id: SectionId| {
-            let bytes = bytes_of(&object.section_by_name(id.name())?, budget)?;
+            let bytes = bytes_of(&find(&object, id)?, budget)?;
             // Every reference to a string without an end would be followed to the end of the section.
             let holds_strings = matches!(id, SectionId::DebugStr | SectionId::DebugLineStr);
             (!holds_strings || bytes.of(file).ends_with(&[0])).then_some((id, bytes))
@@ -62,14 +83,24 @@ impl Sections {
         Some(Self(NEEDED.into_iter().filter_map(read).collect()))
     }
 
-    pub fn borrow<'a>(&'a self, file: &'a Image) -> Dwarf<'a> {
+    /// Empty if there is no such section.
+    pub fn get<'a>(&'a self, wanted: SectionId, file: &'a Image) -> Reader<'a> {
         let endian = if file.layout().big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let Ok(dwarf) = Dwarf::load(|wanted| {
-            let bytes =
-                self.0.iter().find(|(id, _)| *id == wanted).map_or(&[][..], |(_, bytes)| bytes.of(file));
-            Ok::<_, Infallible>(EndianSlice::new(bytes, endian))
-        });
+        let bytes = self.0.iter().find(|(id, _)| *id == wanted).map_or(&[][..], |(_, bytes)| bytes.of(file));
+        EndianSlice::new(bytes, endian)
+    }
+
+    pub fn borrow<'a>(&'a self, file: &'a Image) -> Dwarf<'a> {
+        let Ok(dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(self.get(id, file)));
         dwarf
+    }
+}
+
+/// A copy of any section, unless unpacking it is out of proportion to the file.
+pub fn unpacked_section(file: &Image, name: &str) -> Option<Vec<u8>> {
+    match bytes_of(&file.object()?.section_by_name(name)?, &Budget::new(file.bytes().len()))? {
+        Bytes::Unpacked(bytes) => Some(bytes),
+        in_file => Some(in_file.of(file).to_vec()),
     }
 }
 
@@ -93,11 +124,10 @@ fn bytes_of(section: &object::Section<'_, '_>, budget: &Budget) -> Option<Bytes>
 }
 
 /// Reads a unit's abbreviations, its first entry and the header of its line table.
-pub fn unit<'a>(dwarf: &Dwarf<'a>, offset: DebugInfoOffset, budget: &Budget) -> Option<Unit<'a>> {
-    let header = dwarf.unit_header(offset).ok().filter(|_| !budget.is_spent())?;
-    let table = dwarf.debug_abbrev.reader().slice().get(header.debug_abbrev_offset().0..)?;
+pub fn unit<'a>(dwarf: &Dwarf<'a>, header: UnitHeader<'a>, budget: &Budget) -> Option<Unit<'a>> {
+    let table = abbreviations_from(dwarf, &header).filter(|_| !budget.is_spent())?;
     let mut rest = Reader::new(table, RunTimeEndian::Little);
-    let whole = skip_abbreviations(&mut rest);
+    let whole = walk_abbreviations(&mut rest, |_, _| {});
     budget.spend(TABLE_GROWTH * (table.len() - rest.len()))?;
     // gimli accepts a table that ends with its section.
     whole.ok().or(rest.is_empty().then_some(()))?;
@@ -111,14 +141,25 @@ pub fn unit<'a>(dwarf: &Dwarf<'a>, offset: DebugInfoOffset, budget: &Budget) -> 
     Some(unit)
 }
 
-/// Nothing states the size of a table of abbreviations.
-fn skip_abbreviations(table: &mut Reader<'_>) -> gimli::Result<()> {
+/// A unit's table of abbreviations and all that follows it, since nothing states its size.
+fn abbreviations_from<'a>(dwarf: &Dwarf<'a>, header: &UnitHeader<'a>) -> Option<&'a [u8]> {
+    dwarf.debug_abbrev.reader().slice().get(header.debug_abbrev_offset().0..)
+}
+
+/// `on_attribute` is told of each attribute, and of where in the table its code is.
+fn walk_abbreviations(
+    table: &mut Reader<'_>,
+    mut on_attribute: impl FnMut(u64, Range<usize>),
+) -> gimli::Result<()> {
+    let size = table.len();
     while table.read_uleb128()? != 0 {
         // The tag, and whether there are children.
         table.skip_leb128()?;
         table.skip(1)?;
         loop {
-            match (table.read_uleb128()?, table.read_uleb128()?) {
+            let (start, name) = (size - table.len(), table.read_uleb128()?);
+            on_attribute(name, start..size - table.len());
+            match (name, table.read_uleb128()?) {
                 (0, 0) => break,
                 (_, form) if form == u64::from(gimli::DW_FORM_implicit_const.0) => table.skip_leb128()?,
                 _ => {}
@@ -128,22 +169,50 @@ fn skip_abbreviations(table: &mut Reader<'_>) -> gimli::Result<()> {
     Ok(())
 }
 
+/// A unit's abbreviations, in which whatever leads to a name is passed off as a comment.
+pub fn abbreviations_without_names<'a>(dwarf: &Dwarf<'a>, header: &UnitHeader<'a>) -> Option<Abbreviations> {
+    const NAMING: [DwAt; 5] = [
+        gimli::DW_AT_name,
+        gimli::DW_AT_linkage_name,
+        gimli::DW_AT_MIPS_linkage_name,
+        gimli::DW_AT_abstract_origin,
+        gimli::DW_AT_specification,
+    ];
+    /// The bit that says that a LEB128 number goes on.
+    const CONTINUES: u8 = 0x80;
+    let original = abbreviations_from(dwarf, header)?;
+    let (mut rest, mut codes) = (Reader::new(original, RunTimeEndian::Little), Vec::new());
+    let _ = walk_abbreviations(&mut rest, |name, code| {
+        codes.extend(NAMING.iter().any(|naming| u64::from(naming.0) == name).then_some(code));
+    });
+    let mut table = original[..original.len() - rest.len()].to_vec();
+    for code in codes {
+        table[code.clone()].iter_mut().for_each(|byte| *byte &= CONTINUES);
+        table[code.start] |= gimli::DW_AT_description.0 as u8;
+    }
+    DebugAbbrev::new(&table, RunTimeEndian::Little).abbreviations(DebugAbbrevOffset(0)).ok()
+}
+
+pub fn number(entry: &Entry<'_>, name: DwAt) -> Option<u32> {
+    entry.attr(name)?.udata_value()?.try_into().ok()
+}
+
 /// The code that an entry describes.
 pub fn ranges<'a>(
-    dwarf: &Dwarf<'a>,
-    unit: &Unit<'a>,
+    unit: UnitRef<'_, 'a>,
     entry: &Entry<'a>,
     budget: &Budget,
 ) -> Option<impl Iterator<Item = Range<u64>> + use<'a>> {
     if let Some(list) = entry.attr_value(gimli::DW_AT_ranges)
-        && let Some(offset) = dwarf.attr_ranges_offset(unit, list).ok()?
+        && let Some(offset) = unit.attr_ranges_offset(list).ok()?
     {
         // These include the items that stand for no range.
-        let mut items = dwarf.raw_ranges(unit, offset).ok()?;
+        let mut items = unit.raw_ranges(offset).ok()?;
         while let Ok(Some(_)) = items.next() {
             budget.spend(size_of::<(Range<u64>, usize)>())?;
         }
     }
-    let mut ranges = dwarf.die_ranges(unit, entry).ok()?;
-    Some(std::iter::from_fn(move || ranges.next().ok()?.map(|range| range.begin..range.end)))
+    // The start of a dropped function can be so high that its end overflows.
+    let mut ranges = unit.die_ranges(entry).ok();
+    Some(std::iter::from_fn(move || ranges.as_mut()?.next().ok()?.map(|range| range.begin..range.end)))
 }
