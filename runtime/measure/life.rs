@@ -4,7 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-use super::{fitness, mappings, sampler};
+use super::{arguments, fitness, mappings, sampler};
 use crate::protocol::{SESSION_VARIABLE, flag};
 use crate::state::process::{self, enrol, owns_its_memory};
 use crate::state::{accounts, keys, thread};
@@ -66,6 +66,7 @@ pub extern "C" fn after_fork() {
             Some(thread) => thread.enrol(),
             None => drop(thread::adopt(&mut signals)),
         }
+        arguments::send(&signals);
     }
 }
 

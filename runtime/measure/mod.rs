@@ -2,6 +2,7 @@
 
 mod arch;
 pub mod arcs;
+pub mod arguments;
 mod fitness;
 pub mod life;
 pub mod mappings;

@@ -95,11 +95,13 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut ar
         return thread.timers.stop();
     }
     let registers = context.registers();
-    let mut weight_ns = session.period_ns;
+    let (mut weight_ns, mut kernel_ns) = (session.period_ns, 0);
     if source == source::TICK {
         thread.accounts.publish(slot);
         let (user, kernel) = thread.accounts.new_ticks(session);
-        weight_ns = weigh_ticks(thread, session, user, kernel);
+        let ticks = ticks_to_weigh(thread, session, user, kernel);
+        weight_ns = weigh_ticks(thread, session, ticks);
+        kernel_ns = weight_ns.saturating_mul(kernel).checked_div(ticks).unwrap_or(0);
         if user == 0 {
             restart::cancel_if_interrupted(context);
         }
@@ -111,12 +113,17 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut ar
         return send_gap(thread, source, weight_ns);
     }
     let (cpu_ns, cost_ns) = (slot.cpu_ns.load(Relaxed), thread.accounts.cost_ns.take());
+    let time_ns = sys::now_ns(Clock::Monotonic);
     let is_costly =
         stack::is_costly(&thread.stacks, registers.sp as usize) || mappings::is_costly(thread, registers.pc);
     let sent = thread.accounts.as_overhead(is_costly, || {
         let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
         mappings::note_sample();
-        stack::send(thread, &Sample { source, weight_ns, cost_ns, cpu_ns, epoch }, &registers)
+        stack::send(
+            thread,
+            &Sample { source, time_ns, weight_ns, kernel_ns, cost_ns, cpu_ns, epoch },
+            &registers,
+        )
     });
     if sent.is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);
@@ -124,15 +131,19 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut ar
     }
 }
 
-/// The time that a signal from the tick timer stands for; 0 if it is to be skipped.
-fn weigh_ticks(thread: &Thread, session: &Session, user: u64, kernel: u64) -> u64 {
-    let accounts = &thread.accounts;
+/// The ticks that a signal from the tick timer stands for.
+fn ticks_to_weigh(thread: &Thread, session: &Session, user: u64, kernel: u64) -> u64 {
     // The ticks of a long system call all arrive as one signal, at the right stack. Several ticks
     // of user time mean that the signal was blocked, and who spent them is unknown.
     if user > MAX_LATE_TICKS {
         send_gap(thread, source::TICK, (user - 1) * session.tick_ns);
     }
-    let ticks = if thread.timers.has_perf() { kernel } else { kernel + u64::from(user > 0 || kernel == 0) };
+    if thread.timers.has_perf() { kernel } else { kernel + u64::from(user > 0 || kernel == 0) }
+}
+
+/// The time of the sample that these ticks give; 0 if it is to be skipped.
+fn weigh_ticks(thread: &Thread, session: &Session, ticks: u64) -> u64 {
+    let accounts = &thread.accounts;
     if session.period_ns <= session.tick_ns {
         return ticks * session.tick_ns;
     }
@@ -147,7 +158,13 @@ const MAX_LATE_TICKS: u64 = 2;
 
 fn send_gap(thread: &Thread, source: u64, weight_ns: u64) {
     let cpu_ns = thread.claim().map_or(0, |claim| claim.slot.cpu_ns.load(Relaxed));
-    let gap = Gap { source, weight_ns, cpu_ns, paused: process::is_paused().into() };
+    let gap = Gap {
+        source,
+        time_ns: sys::now_ns(Clock::Monotonic),
+        weight_ns,
+        cpu_ns,
+        paused: process::is_paused().into(),
+    };
     if let Some(record) = Record::begin(thread, kind::GAP, &gap, 0) {
         record.finish();
     }

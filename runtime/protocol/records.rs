@@ -7,6 +7,9 @@ pub const MAX_STACK_BYTES: usize = 8 << 20;
 /// How much is copied of a deeper stack, or of one whose top is unknown, such as a coroutine's.
 pub const PARTIAL_STACK_BYTES: usize = 256 << 10;
 
+/// How much of a process's arguments is sent.
+pub const MAX_ARGUMENT_BYTES: usize = 2048;
+
 word_structs! {
     /// Leads each record in a ring.
     RecordHead {
@@ -32,9 +35,13 @@ word_structs! {
     /// An interrupted thread. Its [`Registers`] follow, and then [`Segment`]s of its stack.
     Sample {
         source,
+        /// When it was taken, on the monotonic clock.
+        time_ns,
         /// The time that it stands for, before scaling to the thread's clock.
         weight_ns,
-        /// The part of that which went on the runtime's own work, such as taking the sample before.
+        /// The part of that which was in the kernel.
+        kernel_ns,
+        /// The part of the weight which went on the runtime's own work, such as taking the sample before.
         cost_ns,
         /// The thread's `Slot::cpu_ns` at its latest tick.
         cpu_ns,
@@ -47,9 +54,15 @@ word_structs! {
         bytes,
     }
 
+    /// The process's arguments. That many bytes follow, with a NUL after each word.
+    Arguments {
+        bytes,
+    }
+
     /// Time that has no stack.
     Gap {
         source,
+        time_ns,
         weight_ns,
         cpu_ns,
         /// Not 0 if the program paused profiling; else it had blocked the signal.
@@ -62,6 +75,7 @@ pub mod kind {
     pub const MAPPING: u64 = 1;
     pub const SAMPLE: u64 = 2;
     pub const GAP: u64 = 3;
+    pub const ARGUMENTS: u64 = 4;
 }
 
 /// Values of [`Sample::source`].

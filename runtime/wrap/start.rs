@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_ulong};
 
-use crate::measure::life;
+use crate::measure::{arguments, life};
 use crate::state::{process, thread};
 use crate::system::environ::{self, Strings};
 use crate::system::{imports, session};
@@ -17,7 +17,7 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, Strings) =
 #[unsafe(link_section = ".fini_array")]
 static DESTRUCTOR: extern "C" fn() = life::prepare_to_end;
 
-unsafe extern "C" fn construct(_: c_int, _: *const *const c_char, environment: Strings) {
+unsafe extern "C" fn construct(count: c_int, words: *const *const c_char, environment: Strings) {
     const PROGRAM_ENTRY: c_ulong = 9;
     super::find_real_functions();
     // SAFETY: the call has no preconditions.
@@ -35,6 +35,8 @@ unsafe extern "C" fn construct(_: c_int, _: *const *const c_char, environment: S
         unsafe {
             super::back_door::guard()
         };
+        // SAFETY: the loader passes the program's arguments.
+        unsafe { arguments::keep(count as usize, words) };
         if let Some(thread) = thread::current() {
             thread.claim().inspect(|claim| process::describe(claim.slot));
             super::threads::watch_for_end(thread);

@@ -23,8 +23,11 @@ struct Schedule {
 
 /// What one look at a thread showed.
 pub struct Sighting {
-    /// Time spent ready but without a CPU, since the last look.
+    /// Time since the last look that was spent on a CPU, and ready but without one.
+    pub running_ns: u64,
     pub queued_ns: u64,
+    /// False if it is known to have been blocked in one place ever since the last look.
+    pub has_moved: bool,
     pub blocked_at: Option<SeenStack>,
 }
 
@@ -36,7 +39,7 @@ pub enum Unseen {
 
 /// The files of one thread in `/proc`.
 pub struct Watcher {
-    pub task: Task,
+    task: Task,
     /// A kernel can be built without `schedstat`. Every look is then a full one.
     has_schedule: bool,
     schedule_file: Option<File>,
@@ -49,6 +52,11 @@ impl From<io::Error> for Unseen {
     fn from(error: io::Error) -> Self {
         if error.kind() == ErrorKind::PermissionDenied { Self::Hidden } else { Self::Gone }
     }
+}
+
+/// Whether the kernel keeps account of waits for a CPU.
+pub fn sees_queueing() -> bool {
+    Task::this_thread().file("schedstat").exists()
 }
 
 fn read_line(file: &File) -> io::Result<String> {
@@ -123,10 +131,12 @@ impl Watcher {
     ) -> Result<Sighting, Unseen> {
         let now = self.read_schedule()?;
         let before = std::mem::replace(&mut self.schedule, now);
-        let queued_ns =
-            now.zip(before).map_or(0, |(now, before)| now.queued_ns.saturating_sub(before.queued_ns));
+        let growth = |of: fn(Schedule) -> u64| {
+            now.zip(before).map_or(0, |(now, before)| of(now).saturating_sub(of(before)))
+        };
+        let (running_ns, queued_ns) = (growth(|it| it.running_ns), growth(|it| it.queued_ns));
         if now.is_some() && now == before && self.blocked_at.is_some() {
-            return Ok(Sighting { queued_ns, blocked_at: self.blocked_at });
+            return Ok(Sighting { running_ns, queued_ns, has_moved: false, blocked_at: self.blocked_at });
         }
         self.blocked_at = None;
         let call_file = opened(&mut self.call_file, &self.task, "syscall")?;
@@ -146,7 +156,7 @@ impl Watcher {
                 }
             }
         }
-        Ok(Sighting { queued_ns, blocked_at: self.blocked_at })
+        Ok(Sighting { running_ns, queued_ns, has_moved: true, blocked_at: self.blocked_at })
     }
 }
 

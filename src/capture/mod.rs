@@ -27,6 +27,8 @@ mod remote;
 mod terminal;
 #[cfg(analyzer_only)]
 mod unsupported;
+#[cfg(not(analyzer_only))]
+mod waits;
 
 use std::ffi::OsString;
 

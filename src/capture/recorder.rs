@@ -124,6 +124,7 @@ impl Recorder {
             cpu_seconds: outcome.cpu.as_secs_f64(),
             period_ns: self.timing.period_ns,
             tick_ns: self.timing.tick_ns,
+            sees_queueing: super::blocked::sees_queueing(),
             lost_samples,
             notes,
         };

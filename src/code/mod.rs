@@ -6,6 +6,7 @@ mod others;
 mod references;
 // Only an x86-64 host unwinds such code.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+mod system_call;
 pub mod x86;
 
 use object::Architecture;

@@ -6,14 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address_space::Place;
 use super::event::{RunEnd, Source};
-use super::ledger::{BySource, Extent, Ledger, RawArc, StackTree, ThreadLedger};
+use super::ledger::{BySource, Extent, Ledger, RawArc, SeenStack, StackTree, ThreadLedger, Work};
 use super::objects::{self, ObjectId, Objects, Owner};
 use super::{Converted, weights};
+use crate::profile::timeline::SampleKey;
 use crate::profile::*;
 use crate::symbols::findings::{abandoned_dwarf, missing_split_dwarf};
 use crate::symbols::{self, CountedCall, Image, Resolver};
 
-pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunEnd) -> Converted {
+pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, grain: u64, end: RunEnd) -> Converted {
     let factors = weights::factors(&collected, end.period_ns.max(end.tick_ns) as f64 / 1e9);
     let mut namer = Namer {
         objects,
@@ -31,7 +32,7 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
     let too_deep_seconds =
         whole_nanoseconds(threads.iter().map(|(ledger, factors)| too_deep_seconds(ledger, *factors)).sum());
     let (mut known_cpu, mut lifetimes, mut accounted) = (0.0, 0.0, 0.0);
-    for (index, (ledger, factors)) in threads.into_iter().enumerate() {
+    for (index, (mut ledger, factors)) in threads.into_iter().enumerate() {
         known_cpu += ledger.cpu;
         lifetimes += ledger.lifetime;
         accounted +=
@@ -46,10 +47,23 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
                 raw.executable.or(end.program.filter(|_| index == 0)).map(|object| namer.module(object));
             let name =
                 executable.map_or(&*raw.name, |module| namer.builder.profile()[module].name()).to_owned();
-            namer.builder.process(Process { run, pid: raw.pid, name, executable })
+            namer.builder.process(Process {
+                run,
+                pid: raw.pid,
+                name,
+                executable,
+                arguments: raw.arguments.clone(),
+            })
         });
         let thread = namer.builder.thread(Thread { process, tid: ledger.tid, name: ledger.name.clone() });
-        accounted += add_samples(&mut namer.builder, thread, &ledger, factors, &stacks);
+        let key_of = |(seen, source): (SeenStack, Source)| {
+            let named = stacks[seen.node.0 as usize];
+            let state = named.state(seen.work, source, end.sees_queueing);
+            Some(SampleKey { thread, stack: named.stack?, state, cut: seen.extent != Extent::Whole })
+        };
+        accounted += add_samples(&mut namer.builder, &ledger, factors, key_of);
+        let marks = std::mem::take(ledger.track.marks());
+        namer.builder.spans(marks.into_iter().filter_map(|mark| Some(mark.with(key_of(mark.of)?))));
         namer.add_calls(thread, ledger.calls);
     }
 
@@ -70,6 +84,7 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, end: RunE
         cpu_seconds: Some(cpu),
         rate: 1e9 / end.period_ns as f64,
         lost_samples: end.lost_samples,
+        grain: Some(grain),
         too_deep_seconds,
         unsampled_seconds: whole_nanoseconds(if clock == Clock::Cpu { cpu } else { lifetimes } - accounted),
         notes: [end.notes, namer.notes].concat(),
@@ -96,31 +111,17 @@ fn too_deep_seconds(ledger: &ThreadLedger, factors: BySource) -> f64 {
 /// Returns the seconds added.
 fn add_samples(
     builder: &mut Builder,
-    thread: ThreadId,
     ledger: &ThreadLedger,
     factors: BySource,
-    stacks: &[NamedStack],
+    key_of: impl Fn((SeenStack, Source)) -> Option<SampleKey>,
 ) -> f64 {
     let mut rows: Vec<_> = ledger.stacks.iter().collect();
     rows.sort_unstable_by_key(|&(key, _)| key);
     let mut total = 0.0;
     for (&(seen, source), amount) in rows {
-        let named = stacks[seen.node.0 as usize];
-        let Some(stack) = named.stack else { continue };
-        let state = match source {
-            _ if named.in_runtime || seen.is_overhead => State::Overhead,
-            Source::Tick | Source::Perf => State::Running,
-            Source::Blocked | Source::Queued => State::Waiting,
-        };
+        let Some(SampleKey { thread, stack, state, cut }) = key_of((seen, source)) else { continue };
         let seconds = whole_nanoseconds(amount.seconds * factors[source]);
-        builder.sample(Sample {
-            thread,
-            stack,
-            state,
-            cut: seen.extent != Extent::Whole,
-            count: amount.count,
-            seconds,
-        });
+        builder.sample(Sample { thread, stack, state, cut, count: amount.count, seconds });
         total += seconds;
     }
     total
@@ -131,6 +132,23 @@ fn add_samples(
 struct NamedStack {
     stack: Option<StackId>,
     in_runtime: bool,
+    /// Whether it is known that the innermost frame is not at a system call.
+    makes_no_system_call: bool,
+}
+
+impl NamedStack {
+    fn state(self, work: Work, source: Source, sees_queueing: bool) -> State {
+        match (work, source) {
+            _ if self.in_runtime => State::Overhead,
+            (Work::Overhead, _) => State::Overhead,
+            (_, Source::Blocked) if sees_queueing => State::Blocked,
+            (_, Source::Blocked) => State::Waiting,
+            (_, Source::Queued) => State::Ready,
+            (Work::Own, _) => State::User,
+            (Work::Kernel, _) if self.makes_no_system_call => State::Fault,
+            (Work::Kernel, _) => State::Kernel,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -221,19 +239,27 @@ impl<'a> Namer<'a> {
         }
     }
 
+    fn is_at_system_call(&self, Place { object, address }: Place) -> Option<bool> {
+        let image = &self.objects[object].code.as_ref().filter(|code| !code.was_overwritten())?.image;
+        image.processor().is_at_system_call(image.code_before(address.0), image.code_from(address.0))
+    }
+
     /// By node.
     fn stacks(&mut self, tree: &StackTree) -> Vec<NamedStack> {
         let frames: Vec<_> = tree.places.iter().map(|&place| self.frame(place)).collect();
+        let at_system_call: Vec<_> = tree.places.iter().map(|&place| self.is_at_system_call(place)).collect();
         let mut named: Vec<NamedStack> = Vec::with_capacity(tree.nodes.len());
         for &(parent, place) in &tree.nodes {
             let callers = parent.map(|parent| named[parent.0 as usize]).unwrap_or_default();
             named.push(match frames[place as usize] {
-                Frame::SignalEntry => callers,
+                Frame::SignalEntry => NamedStack { makes_no_system_call: false, ..callers },
                 Frame::Runtime => NamedStack { in_runtime: true, ..callers },
                 // What the runtime calls, or is interrupted by, is the program's own work.
-                Frame::Program(location) => {
-                    NamedStack { stack: Some(self.builder.stack(callers.stack, location)), in_runtime: false }
-                }
+                Frame::Program(location) => NamedStack {
+                    stack: Some(self.builder.stack(callers.stack, location)),
+                    in_runtime: false,
+                    makes_no_system_call: at_system_call[place as usize] == Some(false),
+                },
             });
         }
         named

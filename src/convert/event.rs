@@ -74,6 +74,10 @@ pub enum Source {
     Queued,
 }
 
+impl Source {
+    pub const COUNT: usize = 4;
+}
+
 /// What a sample's time was spent on.
 #[derive(Clone, Copy)]
 pub enum Spent {
@@ -82,6 +86,8 @@ pub enum Spent {
         stack: SeenStack,
         /// The share that the sampler itself took.
         copying: f64,
+        /// For a running thread, the share that was in the kernel.
+        kernel: f64,
     },
     Paused,
     Unknown,
@@ -92,8 +98,13 @@ pub enum Spent {
 pub struct Sample {
     pub source: Source,
     pub spent: Spent,
+    /// When the time that it stands for ended, in seconds since the program started, or since attaching.
+    pub at: f64,
     /// The time that it stands for, before scaling to the thread's clocks.
     pub seconds: f64,
+    /// How many observations it stands for: 0 if the kernel measured the time, and several for a thread
+    /// that is known not to have moved between them.
+    pub count: u32,
     /// The thread's CPU clock then, in seconds, if the source reads it.
     pub cpu_clock: Option<f64>,
 }
@@ -141,6 +152,8 @@ pub struct RunEnd {
     /// The time between samples that was asked for.
     pub period_ns: u64,
     pub tick_ns: u64,
+    /// Whether the system tells waiting for a CPU from being blocked.
+    pub sees_queueing: bool,
     pub lost_samples: u64,
     /// What the capture missed.
     pub notes: Vec<crate::profile::Finding>,

@@ -3,9 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::address_space::Place;
-use super::event::{Source, Spent};
+use super::event::{Sample, Source, Spent};
 use super::objects::ObjectId;
+use super::track::Track;
 use super::unwind::End;
+use crate::profile::Arguments;
 
 /// One run.
 #[derive(Default)]
@@ -43,6 +45,7 @@ pub struct ProcessLedger {
     /// Its first thread's name.
     pub name: String,
     pub executable: Option<ObjectId>,
+    pub arguments: Arguments,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -90,8 +93,24 @@ impl StackTree {
 pub struct SeenStack {
     pub node: Node,
     pub extent: Extent,
-    /// Whether the time went on copying this stack.
-    pub is_overhead: bool,
+    pub work: Work,
+}
+
+#[cfg(test)]
+impl SeenStack {
+    pub fn numbered(node: u32) -> Self {
+        Self { node: Node(node), extent: Extent::Whole, work: Work::Own }
+    }
+}
+
+/// Whose work the time at a stack was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Work {
+    /// The thread's: user code, or waiting.
+    Own,
+    Kernel,
+    /// The sampler's, copying the stack.
+    Overhead,
 }
 
 /// How much of a stack is known.
@@ -116,7 +135,7 @@ impl Extent {
 
 /// An amount for each `Source`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct BySource(pub [f64; 4]);
+pub struct BySource(pub [f64; Source::COUNT]);
 
 impl std::ops::Index<Source> for BySource {
     type Output = f64;
@@ -162,6 +181,8 @@ pub struct ThreadLedger {
     /// Equal for threads of one program that started in the same function.
     pub role: u64,
     pub stacks: FxHashMap<(SeenStack, Source), Amount>,
+    /// When they were seen.
+    pub track: Track,
     pub calls: FxHashMap<RawArc, u64>,
     /// All that was observed, with or without a stack.
     pub observed: BySource,
@@ -173,27 +194,26 @@ pub struct ThreadLedger {
 }
 
 impl ThreadLedger {
-    pub fn book(&mut self, spent: Spent, source: Source, seconds: f64) {
-        match spent {
-            Spent::In { stack, copying } => {
-                self.observe(stack, source, seconds * (1.0 - copying));
-                if copying > 0.0 {
-                    self.observe(SeenStack { is_overhead: true, ..stack }, source, seconds * copying);
-                }
-            }
-            Spent::Paused => {
-                self.observed[source] += seconds;
-                self.paused[source] += seconds;
-            }
-            Spent::Unknown => self.observed[source] += seconds,
-        }
-    }
-
-    fn observe(&mut self, stack: SeenStack, source: Source, seconds: f64) {
-        let amount = self.stacks.entry((stack, source)).or_default();
-        amount.count += f64::from(source != Source::Queued && !stack.is_overhead);
-        amount.seconds += seconds;
+    pub fn book(&mut self, Sample { source, spent, at, seconds, count, .. }: Sample) {
         self.observed[source] += seconds;
+        let (stack, copying, kernel) = match spent {
+            Spent::In { stack, copying, kernel } => (stack, copying, kernel),
+            Spent::Paused => return self.paused[source] += seconds,
+            Spent::Unknown => return,
+        };
+        // The share of the observations, and that of the time.
+        let parts = [
+            (Work::Own, 1.0 - kernel, (1.0 - kernel) * (1.0 - copying)),
+            (Work::Kernel, kernel, kernel * (1.0 - copying)),
+            (Work::Overhead, 0.0, copying),
+        ];
+        for (work, seen, share) in parts.into_iter().filter(|&(_, _, share)| share > 0.0) {
+            let stack = SeenStack { work, ..stack };
+            let amount = self.stacks.entry((stack, source)).or_default();
+            amount.count += f64::from(count) * seen;
+            amount.seconds += seconds * share;
+            self.track.add(stack, source, at, seconds, seconds * share);
+        }
     }
 
     pub fn count(&mut self, arc: RawArc, count: u64) {
@@ -203,6 +223,7 @@ impl ThreadLedger {
 
     /// Moves each row to another stack. Rows that meet are summed.
     pub fn renumber(&mut self, new: impl Fn(SeenStack) -> SeenStack) {
+        self.track.renumber(&new);
         for ((seen, source), amount) in std::mem::take(&mut self.stacks) {
             let sum = self.stacks.entry((new(seen), source)).or_default();
             (sum.count, sum.seconds) = (sum.count + amount.count, sum.seconds + amount.seconds);
@@ -216,6 +237,7 @@ impl ThreadLedger {
             sum.seconds += amount.seconds;
         }
         other.calls.into_iter().for_each(|(arc, count)| self.count(arc, count));
+        self.track.absorb(other.track);
         self.observed += other.observed;
         self.paused += other.paused;
         self.cpu += other.cpu;

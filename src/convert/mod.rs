@@ -2,7 +2,7 @@
 //!
 //! `address_space` says which of the `objects` an address is in, and `unwind` turns registers and
 //! stack memory into such places. The `ledger` sums what was seen, and `crowding` keeps it
-//! within the recorder's memory. At the end `weights` scales the
+//! within the recorder's memory. A `track` keeps when it was seen. At the end `weights` scales the
 //! samples to the threads' clocks, and `assemble` names them.
 
 mod address_space;
@@ -13,6 +13,7 @@ mod ledger;
 pub mod objects;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
+mod track;
 pub mod unwind;
 mod weights;
 
@@ -23,10 +24,11 @@ use self::crowding::Crowding;
 pub use self::crowding::Renumbering;
 use self::event::*;
 pub use self::ledger::SeenStack;
-use self::ledger::{Extent, Ledger, ProcessLedger, RawArc, ThreadLedger};
+use self::ledger::{Extent, Ledger, ProcessLedger, RawArc, ThreadLedger, Work};
 use self::objects::Objects;
 use self::unwind::{CodeView, End, StackMemory, Unwinder};
 use self::weights::Window;
+use crate::profile::Arguments;
 use crate::profile::coarsen::Budget;
 use crate::profile::{Clock, MovedCalls, Profile};
 
@@ -59,6 +61,7 @@ pub struct Converter<'a> {
     processes: FxHashMap<ProcessKey, LiveProcess>,
     threads: FxHashMap<ThreadKey, LiveThread>,
     ledger: Ledger,
+    timeline_bound: track::Bound,
     crowding: Crowding,
 }
 
@@ -71,6 +74,7 @@ impl<'a> Converter<'a> {
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
             ledger: Ledger::default(),
+            timeline_bound: track::Bound::default(),
             crowding: Crowding::new(Budget::USUAL),
         }
     }
@@ -91,8 +95,20 @@ impl<'a> Converter<'a> {
 
     pub fn start_process(&mut self, key: ProcessKey, ProcessStart { pid, name, entry }: ProcessStart) {
         let index = self.ledger.processes.len();
-        self.ledger.processes.push(ProcessLedger { pid, name, executable: None });
+        self.ledger.processes.push(ProcessLedger {
+            pid,
+            name,
+            executable: None,
+            arguments: Arguments::default(),
+        });
         self.processes.insert(key, LiveProcess { index, entry, space: AddressSpace::default() });
+    }
+
+    /// `words` are those after the program's name, each ending with a NUL as in `/proc/PID/cmdline`.
+    pub fn arguments(&mut self, process: ProcessKey, words: &[u8]) {
+        if let Some(process) = self.processes.get(&process) {
+            self.ledger.processes[process.index].arguments = Arguments::from_bytes(words);
+        }
     }
 
     pub fn map(&mut self, process: ProcessKey, mapping: &Mapping) {
@@ -134,15 +150,24 @@ impl<'a> Converter<'a> {
             end = self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
         }
         let node = self.crowding.insert(&mut self.ledger.tree, &mut self.unwinder.places)?;
-        Some(SeenStack { node, extent: Extent::of(end), is_overhead: false })
+        Some(SeenStack { node, extent: Extent::of(end), work: Work::Own })
     }
 
     pub fn sample(&mut self, thread: ThreadKey, sample: Sample) {
         let Some(LiveThread { ledger, window, .. }) = self.threads.get_mut(&thread) else { return };
         match (window, sample.source, sample.cpu_clock) {
-            (Some(window), Source::Tick, Some(cpu)) => window.add(sample.spent, sample.seconds, cpu, ledger),
-            _ => ledger.book(sample.spent, sample.source, sample.seconds),
+            (Some(window), Source::Tick, Some(cpu)) => window.add(sample, cpu, ledger),
+            _ => ledger.book(sample),
         }
+        if self.timeline_bound.is_due() {
+            self.bound_timeline();
+        }
+    }
+
+    /// Returns the timeline's grain.
+    fn bound_timeline(&mut self) -> u64 {
+        let live = self.threads.values_mut().map(|thread| &mut thread.ledger);
+        self.timeline_bound.enforce(live.chain(&mut self.ledger.threads).map(|thread| &mut thread.track))
     }
 
     pub fn arc(&mut self, thread: ThreadKey, arc: Arc) {
@@ -195,6 +220,7 @@ impl<'a> Converter<'a> {
         }
         end.notes.extend(self.crowding.finding());
         self.ledger.tree.seal();
-        assemble::profile(self.ledger, self.objects, self.clock, end)
+        let grain = self.bound_timeline();
+        assemble::profile(self.ledger, self.objects, self.clock, grain, end)
     }
 }

@@ -152,6 +152,7 @@ impl Program {
                 cpu_seconds: cpu,
                 period_ns,
                 tick_ns,
+                sees_queueing: true,
                 lost_samples: 0,
                 notes: Vec::new(),
             })
@@ -175,8 +176,11 @@ fn tick(converter: &mut Converter, pc: u64, fp: Option<u64>, words: &[u64]) {
         moment: Moment::Epoch(0),
     };
     let stack = converter.unwind(PROCESS, snapshot, |_| Vec::new()).unwrap();
-    let spent = Spent::In { stack, copying: 0.0 };
-    converter.sample(THREAD, Sample { source: Source::Tick, spent, seconds: 0.004, cpu_clock: None });
+    let spent = Spent::In { stack, copying: 0.0, kernel: 0.0 };
+    converter.sample(
+        THREAD,
+        Sample { source: Source::Tick, spent, at: 0.004, seconds: 0.004, count: 1, cpu_clock: None },
+    );
 }
 
 #[test]
@@ -275,7 +279,7 @@ fn samples_are_scaled_to_the_clock_and_arcs_are_named() {
         );
     });
     let (sample, call) = (profile.samples[0], profile.calls[0]);
-    assert_eq!((sample.state, sample.count, sample.seconds), (State::Running, 2.0, 0.012));
+    assert_eq!((sample.state, sample.count, sample.seconds), (State::User, 2.0, 0.012));
     let caller = profile[call.site.unwrap()].function;
     assert_eq!((&*profile[caller].name, &*profile[call.callee].name, call.count), ("middle", "leaf", 9));
 }

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::event::{Source, Spent};
+use super::event::{Sample, Source, Spent};
 use super::ledger::{BySource, Ledger, SeenStack, ThreadLedger};
 use super::objects::ObjectId;
 
@@ -20,7 +20,7 @@ const GREATEST_FACTOR: f64 = 16.0;
 /// cannot be scaled, since a thread that works in bursts did not spend all since the last one here.
 #[derive(Default)]
 pub struct Window {
-    ticks: Vec<(Spent, f64)>,
+    ticks: Vec<Sample>,
     start_cpu: f64,
 }
 
@@ -28,25 +28,25 @@ impl Window {
     const TICKS: usize = 8;
 
     /// `cpu` is the thread's clock at this tick.
-    pub fn add(&mut self, spent: Spent, weight: f64, cpu: f64, ledger: &mut ThreadLedger) {
-        self.ticks.push((spent, weight));
+    pub fn add(&mut self, tick: Sample, cpu: f64, ledger: &mut ThreadLedger) {
+        self.ticks.push(tick);
         if self.ticks.len() == Self::TICKS {
             let elapsed = cpu - std::mem::replace(&mut self.start_cpu, cpu);
-            let factor = ratio(elapsed, self.ticks.iter().map(|tick| tick.1).sum());
+            let factor = ratio(elapsed, self.ticks.iter().map(|tick| tick.seconds).sum());
             self.flush(factor.max(1.0 / GREATEST_FACTOR), ledger);
         }
     }
 
     pub fn renumber(&mut self, new: impl Fn(SeenStack) -> SeenStack) {
         for tick in &mut self.ticks {
-            if let Spent::In { stack, .. } = &mut tick.0 {
+            if let Spent::In { stack, .. } = &mut tick.spent {
                 *stack = new(*stack);
             }
         }
     }
 
     pub fn flush(&mut self, factor: f64, ledger: &mut ThreadLedger) {
-        self.ticks.drain(..).for_each(|(spent, weight)| ledger.book(spent, Source::Tick, weight * factor));
+        self.ticks.drain(..).for_each(|tick| ledger.book(Sample { seconds: tick.seconds * factor, ..tick }));
     }
 }
 
@@ -129,7 +129,12 @@ mod tests {
             observed: BySource(observed),
             ..Default::default()
         };
-        let processes = vec![ProcessLedger { pid: 1, name: String::new(), executable: None }];
+        let processes = vec![ProcessLedger {
+            pid: 1,
+            name: String::new(),
+            executable: None,
+            arguments: Default::default(),
+        }];
         let mut run = Ledger::default();
         (run.processes, run.threads) = (processes, threads.iter().map(thread).collect());
         factors(&run, 1.0).into_iter().map(|factors| factors.0).collect()

@@ -51,6 +51,7 @@ fn run() -> impl Strategy<Value = Run> {
             },
             rate,
             lost_samples,
+            grain: rank.map(|rank| u64::from(rank) * 1000),
             unsampled_seconds,
             too_deep_seconds: unsampled_seconds / 2.0,
             notes,
@@ -90,7 +91,7 @@ fn location(builder: &mut Builder, place: u32) -> LocationId {
 /// A recording on the wall clock with several runs, recursion, inlining and every optional field.
 pub fn profile() -> impl Strategy<Value = Profile> {
     let place = || 0..24u32;
-    let state = prop_oneof![Just(State::Running), Just(State::Waiting), Just(State::Overhead)];
+    let state = prop::sample::select(&State::ALL[..]);
     let threads = vec((any::<Index>(), any::<u32>(), text()), 1..4);
     let samples = vec((any::<Index>(), vec(place(), 1..6), state, any::<bool>(), amount(), amount()), 0..12);
     let calls = vec((any::<Index>(), option::of(place()), place(), any::<u64>(), any::<bool>()), 0..8);
@@ -102,8 +103,13 @@ pub fn profile() -> impl Strategy<Value = Profile> {
         let threads: Vec<_> = (threads.into_iter())
             .map(|(run, pid, name)| {
                 let executable = (pid % 2 == 0).then_some(program);
-                let process =
-                    builder.process(Process { run: *run.get(&runs), pid, name: name.clone(), executable });
+                let process = builder.process(Process {
+                    run: *run.get(&runs),
+                    pid,
+                    name: name.clone(),
+                    executable,
+                    arguments: Arguments(name.clone()),
+                });
                 builder.thread(Thread { process, tid: !pid, name })
             })
             .collect();
@@ -113,7 +119,14 @@ pub fn profile() -> impl Strategy<Value = Profile> {
                 Some(builder.stack(parent, location))
             });
             let (thread, stack) = (*thread.get(&threads), stack.unwrap());
-            builder.sample(Sample { thread, stack, state, cut, count, seconds });
+            let sample = Sample { thread, stack, state, cut, count, seconds };
+            builder.sample(sample);
+            // The amounts serve as times too: a span or two, one longer and one shorter than its weight.
+            let span = |(start, length): (f64, u64)| {
+                let start = timeline::microseconds(start);
+                timeline::Span { of: sample.key(), start, end: start + length, weight: 4000 }
+            };
+            builder.spans([(seconds, 9000), (count, 1000)].map(span).into_iter().take(1 + usize::from(cut)));
         }
         for (thread, site, entry, count, is_lower_bound) in calls {
             let site = site.map(|place| location(&mut builder, place));

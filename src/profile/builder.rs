@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::id::*;
 use super::model::*;
+use super::timeline::{SampleKey, Span};
 
 /// A profile being filled. Equal modules, files, functions, locations and stacks share one row;
 /// samples and calls that differ only in their amounts are summed.
@@ -16,7 +17,7 @@ pub struct Builder {
     functions: FxHashMap<Function, usize>,
     locations: FxHashMap<Location, usize>,
     stacks: FxHashMap<Stack, usize>,
-    samples: FxHashMap<(ThreadId, StackId, State, bool), usize>,
+    samples: FxHashMap<SampleKey, usize>,
     calls: FxHashMap<(ThreadId, Option<LocationId>, FunctionId), usize>,
 }
 
@@ -86,13 +87,18 @@ impl Builder {
 
     pub fn sample(&mut self, sample: Sample) {
         let table = &mut self.profile.samples;
-        let key = (sample.thread, sample.stack, sample.state, sample.cut);
+        let key = sample.key();
         let at = *self
             .samples
             .entry(key)
             .or_insert_with(|| push(table, Sample { count: 0.0, seconds: 0.0, ..sample }));
         table[at].count += sample.count;
         table[at].seconds += sample.seconds;
+    }
+
+    /// Adds to the timeline, in any order.
+    pub fn spans(&mut self, spans: impl IntoIterator<Item = Span>) {
+        self.profile.timeline.extend(spans);
     }
 
     pub fn call(&mut self, call: Call) {
@@ -102,7 +108,8 @@ impl Builder {
         table[at].count = table[at].count.saturating_add(call.count);
     }
 
-    pub fn finish(self) -> Profile {
+    pub fn finish(mut self) -> Profile {
+        self.profile.timeline.sort_unstable();
         self.profile
     }
 }

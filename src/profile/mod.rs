@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 pub mod arbitrary;
+mod arguments;
 mod builder;
 mod circumstance;
 pub mod coarsen;
@@ -16,12 +17,16 @@ pub mod name;
 pub mod simulation;
 #[cfg(test)]
 pub mod sketch;
+mod state;
+pub mod timeline;
 mod validate;
 
+pub use arguments::Arguments;
 pub use builder::Builder;
 pub use circumstance::Circumstance;
 pub use coverage::Coverage;
 pub use finding::{Cure, Finding, Severity};
 pub use id::*;
 pub use model::*;
+pub use state::State;
 pub use validate::{Invalid, limits};

@@ -3,6 +3,8 @@
 use super::Coverage;
 use super::Finding;
 use super::id::*;
+use super::timeline::Span;
+use super::{Arguments, State};
 
 /// Everything that is known about one or more runs of a program.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +15,8 @@ pub struct Profile {
     pub unit: String,
     /// Whether a filter has divided the samples by call counts. A stored profile is never filtered.
     pub self_is_estimated: bool,
+    /// The range of time that a filter has kept.
+    pub period: Option<Period>,
     pub runs: Vec<Run>,
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
@@ -24,6 +28,15 @@ pub struct Profile {
     pub stacks: Vec<Stack>,
     pub samples: Vec<Sample>,
     pub calls: Vec<Call>,
+    /// When the samples were taken. It is sorted, and a span that no sample row owns means nothing.
+    pub timeline: Vec<Span>,
+}
+
+/// A range of time in each run, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Period {
+    pub from: f64,
+    pub to: f64,
 }
 
 /// What wrote a profile. For what it holds, ask `has_stacks` and `has_counts`.
@@ -74,6 +87,8 @@ pub struct Run {
     pub lost_samples: u64,
     /// Time on the profile's clock that is known to have passed but is in no sample.
     pub unsampled_seconds: f64,
+    /// The microseconds to which its timeline was coarsened, or 0. `None` if it has no timeline.
+    pub grain: Option<u64>,
     /// The time of the stacks that are cut because they go on past the part that is copied.
     pub too_deep_seconds: f64,
     /// The findings that only the reader or the recorder was in a position to make.
@@ -94,6 +109,7 @@ pub struct Process {
     pub pid: u32,
     pub name: String,
     pub executable: Option<ModuleId>,
+    pub arguments: Arguments,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -218,16 +234,6 @@ pub struct Sample {
     pub seconds: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum State {
-    Running,
-    /// Blocked, or ready but without a CPU. Only the wall clock has these.
-    Waiting,
-    /// In a counting hook that the stack's innermost function called, or copying a large stack. It
-    /// is part of no function's time, nor of the total.
-    Overhead,
-}
-
 /// All the counted calls by one thread from one place to one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Call {
@@ -254,6 +260,7 @@ impl Profile {
             clock,
             unit: "seconds".to_owned(),
             self_is_estimated: false,
+            period: None,
             runs: Vec::new(),
             processes: Vec::new(),
             threads: Vec::new(),
@@ -264,6 +271,7 @@ impl Profile {
             stacks: Vec::new(),
             samples: Vec::new(),
             calls: Vec::new(),
+            timeline: Vec::new(),
         }
     }
 

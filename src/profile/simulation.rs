@@ -51,8 +51,13 @@ impl Program {
     /// Starts a run, and gives its one thread.
     pub fn run(&mut self, rank: Option<u32>) -> ThreadId {
         let run = self.builder.run(Run { rank, ..Run::default() });
-        let process =
-            self.builder.process(Process { run, pid: 1, name: "prog".into(), executable: Some(ModuleId(0)) });
+        let process = self.builder.process(Process {
+            run,
+            pid: 1,
+            name: "prog".into(),
+            executable: Some(ModuleId(0)),
+            arguments: Arguments::default(),
+        });
         self.builder.thread(Thread { process, tid: 1, name: "prog".into() })
     }
 

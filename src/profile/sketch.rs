@@ -32,7 +32,13 @@ impl Sketch {
     pub fn run(mut self, run: Run) -> Self {
         let pid = 100 + self.builder.profile().threads.len() as u32;
         let run = self.builder.run(run);
-        let process = self.builder.process(Process { run, pid, name: "prog".to_owned(), executable: None });
+        let process = self.builder.process(Process {
+            run,
+            pid,
+            name: "prog".to_owned(),
+            executable: None,
+            arguments: Arguments::default(),
+        });
         self.thread = Some(self.builder.thread(Thread { process, tid: pid, name: "prog".to_owned() }));
         self
     }
@@ -123,7 +129,7 @@ pub fn seeded() -> Config {
 /// Up to three ranks running a few functions, `f0` and up, so that recursion and cycles are common.
 pub fn any_profile() -> impl Strategy<Value = Profile> {
     let name = || (0..7_u8).prop_map(|number| format!("f{number}"));
-    let state = prop::sample::select(&[State::Running, State::Waiting, State::Overhead][..]);
+    let state = prop::sample::select(&State::ALL[..]);
     let sample = (vec(name(), 1..9), state, 0.001..5.0_f64);
     let call = (prop::option::weighted(0.9, name()), name(), 0..1000_u64);
     (any::<bool>(), vec((vec(sample, 1..12), vec(call, 0..6)), 1..4)).prop_map(|(has_stacks, ranks)| {

@@ -2,6 +2,7 @@
 
 use super::id::*;
 use super::model::*;
+use super::timeline::MOST_MICROSECONDS;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Invalid {
@@ -42,6 +43,7 @@ pub mod limits {
     pub const STACKS: Limit = Limit { what: "stacks", most: 50_000_000 };
     pub const SAMPLES: Limit = Limit { what: "sample rows", most: 50_000_000 };
     pub const CALLS: Limit = Limit { what: "call rows", most: 50_000_000 };
+    pub const SPANS: Limit = Limit { what: "spans of time", most: 60_000_000 };
     pub const DEPTH: Limit = Limit { what: "frames in one stack", most: 4_000_000 };
     /// Reports repeat a name for every arc and path that it is on.
     pub const NAME: Limit = Limit { what: "bytes in one name or path", most: 65_536 };
@@ -73,6 +75,11 @@ impl Profile {
                 && row.stack.index() < self.stacks.len()
                 && is_amount(row.count)
                 && is_amount(row.seconds)
+        })?;
+        table(&self.timeline, limits::SPANS, |row| {
+            row.start < row.end
+                && row.end <= MOST_MICROSECONDS
+                && (1..=MOST_MICROSECONDS).contains(&row.weight)
         })?;
         table(&self.calls, limits::CALLS, |row| {
             thread(row.thread)
@@ -125,7 +132,7 @@ impl Profile {
         (self.functions.iter().flat_map(|row| [&row.name, &row.symbol].into_iter().chain(&row.aliases)))
             .chain(self.modules.iter().map(|row| &row.path))
             .chain(self.files.iter().map(|row| &row.path))
-            .chain(self.processes.iter().map(|row| &row.name))
+            .chain(self.processes.iter().flat_map(|row| [&row.name, &row.arguments.0]))
             .chain(self.threads.iter().map(|row| &row.name))
             .chain([&self.unit])
             .try_for_each(|name| limits::NAME.check(name.len() as u64))

@@ -18,7 +18,8 @@ pub use select::{Ranks, Selection};
 
 use rustc_hash::FxHashMap;
 
-use crate::profile::{Call, LocationId, Profile, Sample, Stack, StackId};
+use crate::profile::timeline::SampleKey;
+use crate::profile::{Call, LocationId, Profile, Stack, StackId};
 
 /// Rebuilds the stacks that samples reach, with each frame replaced by the `frames` that stand for it,
 /// outermost first. A sample that is left with no frame gets `stand_in`.
@@ -42,12 +43,13 @@ fn rewrite_stacks<Frames: IntoIterator<Item = LocationId>>(
         moved[at] =
             frames(stack.location).into_iter().fold(parent, |parent, frame| Some(intern(parent, frame)));
     }
-    for sample in &mut profile.samples {
-        let leaf = profile.stacks[sample.stack.index()].location;
-        sample.stack = moved[sample.stack.index()].unwrap_or_else(|| intern(None, stand_in.unwrap_or(leaf)));
-    }
+    profile.move_samples(|old, key| {
+        let leaf = old[key.stack.index()].location;
+        let stack = moved[key.stack.index()].unwrap_or_else(|| intern(None, stand_in.unwrap_or(leaf)));
+        SampleKey { stack, ..key }
+    });
     profile.stacks = stacks;
-    sum_equal_rows(profile);
+    sum_equal_calls(profile);
 }
 
 fn drop_unreached_stacks(profile: &mut Profile) {
@@ -68,18 +70,8 @@ fn reached_stacks(profile: &Profile) -> Vec<bool> {
     reached
 }
 
-/// Restores what the builder ensures: one row for samples, or calls, that differ only in amount.
-fn sum_equal_rows(profile: &mut Profile) {
-    let key = |sample: &Sample| (sample.thread, sample.stack, sample.state, sample.cut);
-    profile.samples.sort_by_key(key);
-    profile.samples.dedup_by(|next, kept| {
-        let equal = key(next) == key(kept);
-        if equal {
-            kept.count += next.count;
-            kept.seconds += next.seconds;
-        }
-        equal
-    });
+/// Restores what the builder ensures: one row for calls that differ only in number.
+fn sum_equal_calls(profile: &mut Profile) {
     let key = |call: &Call| (call.thread, call.site, call.callee);
     profile.calls.sort_by_key(key);
     profile.calls.dedup_by(|next, kept| {

@@ -123,6 +123,7 @@ fn keep_threads(profile: &mut Profile, kept: &[ThreadId]) {
     let renumber =
         |thread: &mut ThreadId| threads[thread.index()].map(|at| *thread = ThreadId::new(at)).is_some();
     profile.samples.retain_mut(|sample| renumber(&mut sample.thread));
+    profile.timeline.retain_mut(|span| renumber(&mut span.of.thread));
     profile.calls.retain_mut(|call| renumber(&mut call.thread));
     for thread in &mut profile.threads {
         thread.process = processes[thread.process.index()].map_or(thread.process, ProcessId::new);

@@ -1,6 +1,6 @@
 //! The running sums from which means and variances follow.
 
-use crate::profile::{Sample, State};
+use crate::profile::Sample;
 
 /// The amounts of some samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -18,7 +18,7 @@ impl Tally {
     /// `placed` is all the time that the sample's observations decided the place of.
     pub(super) fn of(sample: &Sample, placed: f64) -> Self {
         let variance = if sample.count > 0.0 { placed * placed / sample.count } else { 0.0 };
-        let waiting_seconds = if sample.state == State::Waiting { sample.seconds } else { 0.0 };
+        let waiting_seconds = if sample.state.is_waiting() { sample.seconds } else { 0.0 };
         Self { seconds: sample.seconds, waiting_seconds, samples: sample.count, variance }
     }
 }

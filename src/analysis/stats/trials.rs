@@ -38,15 +38,17 @@ fn number(runs: &[Run]) -> Vec<usize> {
 }
 
 /// The kernel measures a wait for a CPU, but the recorder charges it to the stack last sampled. So
-/// it makes those samples weigh more, and shares their error.
-fn unobserved_time(profile: &Profile) -> FxHashMap<(ThreadId, StackId), f64> {
-    let mut seconds = FxHashMap::default();
-    for sample in
-        profile.samples.iter().filter(|sample| sample.count == 0.0 && sample.state == State::Waiting)
-    {
-        *seconds.entry((sample.thread, sample.stack)).or_default() += sample.seconds;
+/// it makes those samples weigh more, and shares their error. This gives the seconds of such waits,
+/// and the observations that placed them.
+fn unobserved_time(profile: &Profile) -> FxHashMap<(ThreadId, StackId), (f64, f64)> {
+    let mut places = FxHashMap::<_, (f64, f64)>::default();
+    for sample in profile.samples.iter().filter(|sample| sample.count == 0.0 && sample.state.is_waiting()) {
+        places.entry((sample.thread, sample.stack)).or_default().0 += sample.seconds;
     }
-    seconds
+    for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
+        places.entry((sample.thread, sample.stack)).and_modify(|(_, count)| *count += sample.count);
+    }
+    places
 }
 
 impl<'a> Trials<'a> {
@@ -61,13 +63,13 @@ impl<'a> Trials<'a> {
     pub fn split(profile: &'a Profile, count: usize, part_of: impl Fn(RunId) -> Option<usize>) -> Self {
         let mut trials = vec![Trial::default(); count];
         let mut whole = Sums::default();
-        let mut unobserved = unobserved_time(profile);
+        let unobserved = unobserved_time(profile);
         for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
             let Some(part) = part_of(profile.run_of(sample.thread)) else { continue };
             let trial = &mut trials[part];
-            let is_host = sample.count > 0.0 && sample.state == State::Running;
-            let carried = is_host.then(|| unobserved.remove(&(sample.thread, sample.stack))).flatten();
-            let placed = sample.seconds + carried.unwrap_or(0.0);
+            let carried = unobserved.get(&(sample.thread, sample.stack)).filter(|_| sample.count > 0.0);
+            let placed =
+                sample.seconds + carried.map_or(0.0, |(seconds, count)| seconds * (sample.count / count));
             trial.samples.push((sample, placed));
             trial.seconds += sample.seconds;
             whole.all += Tally::of(sample, placed);

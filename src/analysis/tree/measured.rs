@@ -41,7 +41,7 @@ pub fn timed_paths(profile: &Profile) -> Vec<Path> {
     for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
         let path = &mut paths[path_of[sample.stack.index()]];
         path.seconds += sample.seconds;
-        path.waiting_seconds += if sample.state == State::Waiting { sample.seconds } else { 0.0 };
+        path.waiting_seconds += if sample.state.is_waiting() { sample.seconds } else { 0.0 };
     }
     drop(path_of);
     let mut is_timed: Vec<bool> = paths.iter().map(|path| path.seconds > 0.0).collect();

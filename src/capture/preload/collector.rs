@@ -11,9 +11,10 @@ use rustix::process::{Pid, test_kill_process};
 use super::process::{LiveProcess, Sink};
 use super::session::Session;
 use super::shortfalls::Shortfalls;
-use super::thread::{self, LiveThread, now_ns};
+use super::thread::{self, LiveThread};
 use crate::capture::files::Files;
 use crate::capture::rate::Timing;
+use crate::capture::waits::{Round, now_ns};
 use crate::convert::Converter;
 use crate::convert::event::{ProcessKey, ProcessStart, RunAddr};
 use crate::profile::{Clock, Finding};
@@ -31,6 +32,7 @@ pub struct Collector<'a, 'b> {
     shortfalls: Shortfalls,
     unloadings: u32,
     started_ns: u64,
+    round: Round,
     /// How long the last round took to poll.
     last_polling: Duration,
 }
@@ -44,6 +46,7 @@ impl<'a, 'b> Collector<'a, 'b> {
         clock: Clock,
         timing: &'a Timing,
     ) -> Self {
+        let started_ns = now_ns();
         Self {
             session,
             clock,
@@ -53,7 +56,8 @@ impl<'a, 'b> Collector<'a, 'b> {
             processes: FxHashMap::default(),
             shortfalls: Shortfalls::default(),
             unloadings: 0,
-            started_ns: now_ns(),
+            started_ns,
+            round: Round::first(started_ns),
             last_polling: Duration::ZERO,
         }
     }
@@ -130,10 +134,11 @@ impl<'a, 'b> Collector<'a, 'b> {
     }
 
     fn poll_blocked(&mut self) {
+        self.round = self.round.next(self.threads.len());
         for (&index, thread) in &mut self.threads {
             if let Some(process) = self.processes.get_mut(&thread.owner.process) {
                 self.shortfalls.hidden |=
-                    thread.poll(self.session.slot(index), process, &mut self.sink).is_err();
+                    thread.poll(self.round, self.session.slot(index), process, &mut self.sink).is_err();
             }
         }
     }

@@ -2,14 +2,13 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use rustix::time::{ClockId, clock_gettime};
-
 use super::process::{LiveProcess, Sink};
 use super::session::{Session, take};
-use crate::capture::blocked::{Unseen, Watcher};
+use crate::capture::blocked::Unseen;
+use crate::capture::waits::{Round, Waits, now_ns};
 use crate::convert::event::*;
 use crate::convert::unwind::{Abi, Copied, Registers};
-use crate::convert::{Converter, Renumbering, SeenStack};
+use crate::convert::{Converter, Renumbering};
 use crate::protocol::{self, Gap, Owner, Segment, Slot, flag, kind, source};
 
 pub struct LiveThread {
@@ -18,12 +17,9 @@ pub struct LiveThread {
     pub unread: Vec<u8>,
     pub is_gone: bool,
     key: ThreadKey,
-    watcher: Option<Watcher>,
+    waits: Waits,
+    session_start_ns: u64,
     started_ns: u64,
-    last_seen_ns: u64,
-    /// Where it was last seen, which is where it waited for a CPU afterwards.
-    last_stack: Option<SeenStack>,
-    unplaced_queued_ns: u64,
     /// The name that `/proc` showed when it last blocked, if no sample has brought one since.
     name_when_blocked: Option<String>,
 }
@@ -37,11 +33,6 @@ pub fn name(slot: &Slot) -> String {
 
 fn seconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1e9
-}
-
-pub fn now_ns() -> u64 {
-    let now = clock_gettime(ClockId::Monotonic);
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
 /// The parts of the stack that follow a sample.
@@ -76,11 +67,9 @@ impl LiveThread {
             unread: Vec::new(),
             is_gone: false,
             key,
-            watcher: None,
+            waits: Waits::new(owner.pid, owner.tid, started_ns),
+            session_start_ns,
             started_ns,
-            last_seen_ns: started_ns,
-            last_stack: None,
-            unplaced_queued_ns: 0,
             name_when_blocked: None,
         }
     }
@@ -109,7 +98,9 @@ impl LiveThread {
     ) -> Option<()> {
         /// A weight can be ahead of the clock by one period, which is a second at most.
         const SLACK_NS: u64 = 2_000_000_000;
-        let most_ns = now_ns() - self.started_ns + SLACK_NS;
+        let now = now_ns();
+        let most_ns = now - self.started_ns + SLACK_NS;
+        let at = |time_ns: u64| seconds(time_ns.clamp(self.started_ns, now) - self.session_start_ns);
         let weigh = |source: u64, weight_ns: u64| match source {
             _ if weight_ns > most_ns => None,
             source::TICK => Some((Source::Tick, seconds(weight_ns))),
@@ -118,7 +109,8 @@ impl LiveThread {
         };
         match kind {
             kind::SAMPLE => {
-                let protocol::Sample { source, weight_ns, cost_ns, cpu_ns, epoch } = take(&mut body)?;
+                let protocol::Sample { source, time_ns, weight_ns, kernel_ns, cost_ns, cpu_ns, epoch } =
+                    take(&mut body)?;
                 let (source, weight) = weigh(source, weight_ns)?;
                 let protocol::Registers { pc, sp, general } = take(&mut body)?;
                 let snapshot = Snapshot {
@@ -128,22 +120,41 @@ impl LiveThread {
                 };
                 let stack = process.unwind(self.owner.tid, snapshot, sink)?;
                 // The thread always gets on a little between samples.
-                let spent =
-                    Spent::In { stack, copying: (cost_ns as f64 / weight_ns.max(1) as f64).min(0.95) };
+                let share = |part_ns: u64| (part_ns as f64 / weight_ns.max(1) as f64).min(1.0);
+                let spent = Spent::In { stack, copying: share(cost_ns).min(0.95), kernel: share(kernel_ns) };
                 sink.converter.sample(
                     self.key,
-                    Sample { source, spent, seconds: weight, cpu_clock: Some(seconds(cpu_ns)) },
+                    Sample {
+                        source,
+                        spent,
+                        at: at(time_ns),
+                        seconds: weight,
+                        count: 1,
+                        cpu_clock: Some(seconds(cpu_ns)),
+                    },
                 );
-                (self.last_stack, self.name_when_blocked) = (Some(stack), None);
+                self.waits.ran_in(stack);
+                self.name_when_blocked = None;
             }
             kind::GAP => {
-                let Gap { source, weight_ns, cpu_ns, paused } = take(&mut body)?;
+                let Gap { source, time_ns, weight_ns, cpu_ns, paused } = take(&mut body)?;
                 let (source, weight) = weigh(source, weight_ns)?;
                 let spent = if paused != 0 { Spent::Paused } else { Spent::Unknown };
                 sink.converter.sample(
                     self.key,
-                    Sample { source, spent, seconds: weight, cpu_clock: Some(seconds(cpu_ns)) },
+                    Sample {
+                        source,
+                        spent,
+                        at: at(time_ns),
+                        seconds: weight,
+                        count: 1,
+                        cpu_clock: Some(seconds(cpu_ns)),
+                    },
                 );
+            }
+            kind::ARGUMENTS => {
+                let protocol::Arguments { bytes } = take(&mut body)?;
+                sink.converter.arguments(process.key, body.get(..usize::try_from(bytes).ok()?)?);
             }
             kind::MAPPING => {}
             _ => return None,
@@ -154,56 +165,43 @@ impl LiveThread {
     /// Charges the time since the last poll to the stack that the thread is blocked in, if it is.
     pub fn poll(
         &mut self,
+        round: Round,
         slot: &Slot,
         process: &mut LiveProcess,
         sink: &mut Sink,
     ) -> Result<(), HiddenThread> {
         /// A wait this long is worth reading the name for: it may be all that the thread ever does.
         const NAMING_INTERVAL_NS: u64 = 1 << 26;
-        if slot.flags.load(Acquire) & flag::REPLACED != 0 {
+        if slot.flags.load(Acquire) & flag::REPLACED != 0 || !self.waits.is_due(round) {
             return Ok(());
         }
         let (tid, top) = (self.owner.tid, slot.stack_top.load(Relaxed));
-        let watcher = self.watcher.get_or_insert_with(|| Watcher::new(process.pid, tid));
+        let before = self.waits.last_look_ns();
         let mut process_memory = process.memory.take();
-        let sighting = watcher.look(&mut process_memory, top, |memory, registers| {
+        let samples = self.waits.look(round, &mut process_memory, top, |memory, registers| {
             process.unwind(tid, Snapshot { memory, registers, moment: Moment::Now }, sink)
         });
         process.memory = process_memory;
-        if matches!(sighting, Err(Unseen::Gone)) {
-            return Ok(());
-        }
-        let now = now_ns();
-        let before = std::mem::replace(&mut self.last_seen_ns, now);
-        let sighting = sighting.map_err(|_| HiddenThread)?;
+        let samples = match samples {
+            Err(Unseen::Gone) => return Ok(()),
+            other => other.map_err(|_| HiddenThread)?,
+        };
         // Read at times that double, so that it costs next to nothing.
         let age = |time: u64| ((time - self.started_ns) / NAMING_INTERVAL_NS).leading_zeros();
-        if sighting.blocked_at.is_some() && (self.name_when_blocked.is_none() || age(now) != age(before)) {
-            self.name_when_blocked = watcher.task.name();
+        let has_aged = age(self.waits.last_look_ns()) != age(before);
+        if self.waits.is_blocked() && (self.name_when_blocked.is_none() || has_aged) {
+            self.name_when_blocked = self.waits.task().name();
         }
         let is_paused = slot.flags.load(Relaxed) & flag::PAUSED != 0;
-        let mut wait = |source, stack: Option<SeenStack>, nanoseconds| {
-            let spent =
-                stack.filter(|_| !is_paused).map_or(Spent::Paused, |stack| Spent::In { stack, copying: 0.0 });
-            sink.converter
-                .sample(self.key, Sample { source, spent, seconds: seconds(nanoseconds), cpu_clock: None });
-        };
-        self.unplaced_queued_ns += sighting.queued_ns;
-        if self.unplaced_queued_ns > 0 && (is_paused || self.last_stack.is_some()) {
-            wait(Source::Queued, self.last_stack, std::mem::take(&mut self.unplaced_queued_ns));
-        }
-        if sighting.blocked_at.is_some() {
-            wait(Source::Blocked, sighting.blocked_at, now - before);
-            if !is_paused {
-                self.last_stack = sighting.blocked_at;
-            }
+        for sample in samples {
+            let spent = if is_paused { Spent::Paused } else { sample.spent };
+            sink.converter.sample(self.key, Sample { spent, ..sample });
         }
         Ok(())
     }
 
     pub fn renumber(&mut self, renumbering: &Renumbering) {
-        self.last_stack = self.last_stack.map(|stack| renumbering.of(stack));
-        self.watcher.iter_mut().for_each(|watcher| watcher.renumber(renumbering));
+        self.waits.renumber(renumbering);
     }
 
     /// Hands on the thread's calls and clocks.
@@ -218,7 +216,7 @@ impl LiveThread {
             let function = (arc.function != 0).then(|| mapped(arc.function, arc.function_mapping));
             converter.arc(self.key, Arc { site, hook, function, count });
         }
-        let ended_ns = slot.ended_ns.load(Relaxed).clamp(self.last_seen_ns, now_ns());
+        let ended_ns = slot.ended_ns.load(Relaxed).clamp(self.waits.last_look_ns(), now_ns());
         let cpu = seconds(slot.cpu_ns.load(Relaxed).min(now_ns() - self.started_ns));
         let is_final = slot.flags.load(Relaxed) & flag::FINAL_CLOCK != 0;
         let end = ThreadEnd {

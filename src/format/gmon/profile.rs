@@ -123,8 +123,13 @@ impl<'a> Reader<'a> {
         let name = self.builder.profile()[module].name().to_owned();
         let command = vec![self.image.path().to_string_lossy().into_owned()];
         let run = self.builder.run(Run { command, rate, notes, ..Run::default() });
-        let process =
-            self.builder.process(Process { run, pid: 0, name: name.clone(), executable: Some(module) });
+        let process = self.builder.process(Process {
+            run,
+            pid: 0,
+            name: name.clone(),
+            executable: Some(module),
+            arguments: Default::default(),
+        });
         self.builder.thread(Thread { process, tid: 0, name })
     }
 

@@ -64,6 +64,17 @@ impl Value for u32 {
     }
 }
 
+/// As protobuf's `sint64`, so that a small negative number is short.
+impl Value for i64 {
+    fn put(&self, column: &mut Vec<u8>) {
+        (self << 1 ^ self >> 63).cast_unsigned().put(column);
+    }
+
+    fn take(column: &mut Bytes) -> Option<Self> {
+        u64::take(column).map(|value| (value >> 1).cast_signed() ^ -(value & 1).cast_signed())
+    }
+}
+
 impl Value for bool {
     fn put(&self, column: &mut Vec<u8>) {
         u64::from(*self).put(column);

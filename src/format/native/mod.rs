@@ -5,6 +5,7 @@ mod notes;
 mod read;
 mod reading_cost;
 mod schema;
+mod timeline;
 mod write;
 
 use std::io::{Read, Write};

@@ -12,7 +12,9 @@ pub fn profile(message: schema::Profile) -> Result<Profile> {
     limits::NOTES.check(message.notes.rows)?;
     limits::ALIASES.check(message.aliases.rows)?;
     limits::INLINED.check(message.inlined.rows)?;
+    let samples = samples(message.samples)?;
     Ok(Profile {
+        period: None,
         self_is_estimated: false,
         origin: match message.origin {
             1 => Origin::Recording,
@@ -33,7 +35,8 @@ pub fn profile(message: schema::Profile) -> Result<Profile> {
         functions: functions(message.functions, message.aliases)?,
         locations: locations(message.locations, message.inlined)?,
         stacks: stacks(message.stacks)?,
-        samples: samples(message.samples)?,
+        timeline: super::timeline::read(message.spans, &samples)?,
+        samples,
         calls: calls(message.calls)?,
     })
 }
@@ -70,6 +73,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
             attached_pid: table.attached_pid.pop_or_default()?,
             coverage: table.coverage.pop_or_default()?,
             rate: table.rate.pop()?,
+            grain: table.grain.pop_or_default()?,
             lost_samples: table.lost_samples.pop()?,
             unsampled_seconds: table.unsampled_seconds.pop()?,
             too_deep_seconds: table.too_deep_seconds.pop_or_default()?,
@@ -85,6 +89,7 @@ fn processes(mut table: schema::Processes) -> Result<Vec<Process>> {
             pid: table.pid.pop()?,
             name: table.name.pop()?,
             executable: table.executable.pop::<Option<_>>()?.map(ModuleId),
+            arguments: Arguments(table.arguments.pop_or_default()?),
         })
     })
 }
@@ -168,17 +173,19 @@ fn stacks(mut table: schema::Stacks) -> Result<Vec<Stack>> {
     })
 }
 
+/// A kind that only a later version knows leaves the state undivided.
+fn state(state: u32, kind: u32) -> Result<State> {
+    let find = |kind| schema::STATES.iter().find(|(_, stored)| *stored == [state, kind]);
+    let found = find(kind).or_else(|| find(0));
+    found.map(|&(state, _)| state).ok_or_else(|| damaged(format_args!("unknown thread state {state}")))
+}
+
 fn samples(mut table: schema::Samples) -> Result<Vec<Sample>> {
     rows(table.rows, limits::SAMPLES, || {
         Ok(Sample {
             thread: ThreadId(table.thread.pop()?),
             stack: StackId(table.stack.pop()?),
-            state: match table.state.pop::<u32>()? {
-                0 => State::Running,
-                1 => State::Waiting,
-                2 => State::Overhead,
-                other => return Err(damaged(format_args!("unknown thread state {other}"))),
-            },
+            state: state(table.state.pop()?, table.kind.pop_or_default()?)?,
             cut: table.cut.pop()?,
             count: table.count.pop()?,
             seconds: table.seconds.pop()?,

@@ -39,6 +39,7 @@ pub fn of_rows(message: &schema::Profile) -> u64 {
         (message.aliases.rows, 256),
         (message.inlined.rows, 128),
         (message.samples.rows, 64),
+        (message.spans.rows, 64),
         (message.calls.rows, 64),
         (message.arguments.rows, 64),
     ];
@@ -73,7 +74,13 @@ fn of_repeats(profile: &Profile) -> u64 {
     (functions.iter().chain(&locations).copied())
         .chain(profile.stacks.iter().map(stack))
         .chain(profile.calls.iter().map(call))
-        .chain(profile.threads.iter().map(|row| text(&profile[row.process].name)))
+        .chain(
+            profile
+                .threads
+                .iter()
+                .map(|row| &profile[row.process])
+                .map(|row| text(&row.name) + text(&row.arguments.0)),
+        )
         .fold(0, u64::saturating_add)
 }
 

@@ -4,6 +4,8 @@
 use prost::Message;
 use prost::bytes::Bytes;
 
+use crate::profile::State;
+
 #[derive(Message)]
 pub struct Profile {
     #[prost(uint32, tag = "1")]
@@ -40,6 +42,8 @@ pub struct Profile {
     pub calls: Calls,
     #[prost(message, required, tag = "17")]
     pub aliases: Aliases,
+    #[prost(message, required, tag = "18")]
+    pub spans: Spans,
 }
 
 /// Each table is a message of its row count and its columns.
@@ -59,11 +63,11 @@ tables! {
         arguments = 2, host = 3, rank = 4, started = 5, wall_seconds = 6, cpu_seconds = 7,
         ending = 8, rate = 9, lost_samples = 10, unsampled_seconds = 11, notes = 12, idle_seconds = 13,
         too_deep_seconds = 14,
-        attached_pid = 15, coverage = 16, distribution = 17,
+        attached_pid = 15, coverage = 16, distribution = 17, grain = 18,
     }
     Arguments { text = 2 }
     Notes { code = 2, message = 3, is_fault = 4, cure_bytes = 5 }
-    Processes { run = 2, pid = 3, name = 4, executable = 5 }
+    Processes { run = 2, pid = 3, name = 4, executable = 5, arguments = 6 }
     Threads { process = 2, tid = 3, name = 4 }
     Modules {
         path = 2, build_id = 3, is_executable = 4, stripped = 5, instrumented = 6, optimised = 7,
@@ -75,6 +79,19 @@ tables! {
     Locations { address = 2, function = 3, line = 4, inlined = 5 }
     Inlined { function = 2, line = 3 }
     Stacks { parent_distance = 2, location = 3 }
-    Samples { thread = 2, stack = 3, state = 4, cut = 5, count = 6, seconds = 7 }
+    Samples { thread = 2, stack = 3, state = 4, cut = 5, count = 6, seconds = 7, kind = 8 }
     Calls { thread = 2, site = 3, callee = 4, count = 5 }
+    Spans { owned = 2, delay = 3, weight = 4, slack = 5 }
 }
+
+/// The values of `Samples::state` and `Samples::kind`. Older files have, and older readers know, the first alone.
+pub const STATES: [(State, [u32; 2]); 8] = [
+    (State::Running, [0, 0]),
+    (State::User, [0, 1]),
+    (State::Kernel, [0, 2]),
+    (State::Fault, [0, 3]),
+    (State::Waiting, [1, 0]),
+    (State::Blocked, [1, 1]),
+    (State::Ready, [1, 2]),
+    (State::Overhead, [2, 0]),
+];

@@ -84,6 +84,15 @@ fn amounts_that_would_poison_a_sum_are_refused() {
 }
 
 #[test]
+fn spans_that_would_poison_a_range_are_refused() {
+    for (start, end, weight) in [(5, 5, 1), (0, 9, 0), (0, u64::MAX, u64::MAX), (1 << 53, 1 << 54, 1)] {
+        let span =
+            |it: &Profile| crate::profile::timeline::Span { of: it.samples[0].key(), start, end, weight };
+        assert!(refusal(|it| it.timeline = vec![span(it)]).contains("spans of time"));
+    }
+}
+
+#[test]
 fn a_stack_cannot_be_its_own_caller() {
     let mut profile = small();
     profile.stacks[0].parent = Some(StackId(1));

@@ -29,6 +29,7 @@ pub fn profile(profile: &Profile) -> schema::Profile {
         stacks: stacks(&profile.stacks),
         samples: samples(&profile.samples),
         calls: calls(&profile.calls),
+        spans: super::timeline::write(profile),
     }
 }
 
@@ -51,6 +52,7 @@ fn runs(rows: &[Run]) -> schema::Runs {
         attached_pid: column(rows, |row| row.attached_pid),
         coverage: column(rows, |row| row.coverage.clone()),
         rate: column(rows, |row| row.rate),
+        grain: column(rows, |row| row.grain),
         lost_samples: column(rows, |row| row.lost_samples),
         unsampled_seconds: column(rows, |row| row.unsampled_seconds),
         too_deep_seconds: column(rows, |row| row.too_deep_seconds),
@@ -70,6 +72,7 @@ fn processes(rows: &[Process]) -> schema::Processes {
         pid: column(rows, |row| row.pid),
         name: column(rows, |row| row.name.clone()),
         executable: column(rows, |row| row.executable.map(|id| id.0)),
+        arguments: column(rows, |row| row.arguments.0.clone()),
     }
 }
 
@@ -155,15 +158,15 @@ fn stacks(rows: &[Stack]) -> schema::Stacks {
 }
 
 fn samples(rows: &[Sample]) -> schema::Samples {
+    let stored = |row: &Sample| {
+        schema::STATES.iter().find(|(state, _)| *state == row.state).expect("every state is listed").1
+    };
     schema::Samples {
         rows: rows.len() as u64,
         thread: column(rows, |row| row.thread.0),
         stack: column(rows, |row| row.stack.0),
-        state: column(rows, |row| match row.state {
-            State::Running => 0u32,
-            State::Waiting => 1,
-            State::Overhead => 2,
-        }),
+        state: column(rows, |row| stored(row)[0]),
+        kind: column(rows, |row| stored(row)[1]),
         cut: column(rows, |row| row.cut),
         count: column(rows, |row| row.count),
         seconds: column(rows, |row| row.seconds),

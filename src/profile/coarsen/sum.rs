@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::{Coarsened, Coarsener, Row};
+use crate::profile::timeline::SampleKey;
 use crate::profile::{Profile, Sample};
 
 impl Profile {
@@ -33,18 +34,10 @@ impl Coarsener {
         let Coarsened { stacks, fates } =
             self.shrink(std::mem::take(&mut profile.stacks), rows, &functions, room);
         profile.stacks = stacks;
-        for sample in &mut profile.samples {
-            let fate = fates[&sample.stack];
-            (sample.stack, sample.cut) = (fate.stack, sample.cut || fate.lost_callers);
-        }
-        let key = |sample: &Sample| (sample.thread, sample.stack, sample.state, sample.cut);
-        profile.samples.sort_by_key(key);
-        profile.samples.dedup_by(|next, kept| {
-            let equal = key(next) == key(kept);
-            if equal {
-                (kept.count, kept.seconds) = (kept.count + next.count, kept.seconds + next.seconds);
-            }
-            equal
+        profile.move_samples(|_, key| {
+            let fate = fates[&key.stack];
+            SampleKey { stack: fate.stack, cut: key.cut || fate.lost_callers, ..key }
         });
+        profile.coarsen_timeline();
     }
 }

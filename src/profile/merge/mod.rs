@@ -6,6 +6,7 @@ use crate::profile::Finding;
 use crate::profile::builder::Builder;
 use crate::profile::id::*;
 use crate::profile::model::*;
+use crate::profile::timeline::{self, SPARE_SPANS, SampleKey, Span};
 use crate::profile::validate::{Invalid, limits};
 
 /// Call rows grow with threads times call sites, and dwarf all else in a job of thousands of ranks.
@@ -42,6 +43,9 @@ pub struct Merger {
     samples: Vec<Sample>,
     calls: Vec<Call>,
     pool: Option<CallPool>,
+    timeline: Vec<Span>,
+    /// What the sum's timeline has been coarsened to.
+    grain: u64,
 }
 
 /// The row of `Merger::calls` for each arc, once they are summed over threads.
@@ -65,6 +69,8 @@ impl Merger {
             samples: Vec::new(),
             calls: Vec::new(),
             pool: None,
+            timeline: Vec::new(),
+            grain: 0,
         }
     }
 
@@ -78,6 +84,14 @@ impl Merger {
             stack: new.stacks[row.stack.index()],
             ..*row
         }));
+        self.timeline.extend(profile.timeline.iter().map(|span| {
+            let (thread, stack) = (threads[span.of.thread.index()], new.stacks[span.of.stack.index()]);
+            span.with(SampleKey { thread, stack, ..span.of })
+        }));
+        // With room to spare, so that the whole timeline is not gone through for each profile.
+        if self.timeline.len() > self.samples.len() + 2 * SPARE_SPANS {
+            self.coarsen();
+        }
         self.add_calls(profile.calls.iter().map(|row| Call {
             thread: threads[row.thread.index()],
             site: row.site.map(|id| new.locations[id.index()]),
@@ -88,8 +102,19 @@ impl Merger {
         Ok(limits::STACKS.check(self.shared.profile().stacks.len() as u64)?)
     }
 
-    pub fn finish(self) -> Profile {
-        let mut sum = Profile { samples: self.samples, calls: self.calls, ..self.shared.finish() };
+    fn coarsen(&mut self) {
+        self.grain = timeline::coarsen(&mut [&mut self.timeline], self.grain, SPARE_SPANS);
+    }
+
+    pub fn finish(mut self) -> Profile {
+        self.coarsen();
+        let mut sum = Profile {
+            samples: self.samples,
+            calls: self.calls,
+            timeline: self.timeline,
+            ..self.shared.finish()
+        };
+        sum.runs.iter_mut().for_each(|run| run.grain = run.grain.map(|own| own.max(self.grain)));
         sum.unit = self.unit.unwrap_or(sum.unit);
         if self.pool.is_some() {
             let evidence = "There were too many runs to keep each thread's call counts, so their sums are \

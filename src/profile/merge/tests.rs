@@ -32,7 +32,12 @@ fn meaning(p: &Profile) -> Vec<String> {
     };
     let samples = p.samples.iter().map(|row| {
         let frames: Vec<_> = p.frames(row.stack).map(location).collect();
-        format!("sample {} {frames:?} {:?}", thread(row.thread), (row.state, row.cut, row.count, row.seconds))
+        let spans: Vec<_> = p.spans_of(row).iter().map(|span| span.with(())).collect();
+        format!(
+            "sample {} {frames:?} {spans:?} {:?}",
+            thread(row.thread),
+            (row.state, row.cut, row.count, row.seconds)
+        )
     });
     let calls = p.calls.iter().map(|row| {
         format!(

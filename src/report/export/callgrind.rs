@@ -76,7 +76,7 @@ pub fn render(profile: &Profile, summary: &Summary) -> String {
 fn add_self_times(costs: &mut Costs, profile: &Profile) -> Vec<Cost> {
     let mut by_stack = vec![Cost::default(); profile.stacks.len()];
     for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
-        let waiting_seconds = if sample.state == State::Waiting { sample.seconds } else { 0.0 };
+        let waiting_seconds = if sample.state.is_waiting() { sample.seconds } else { 0.0 };
         let cost = Cost { seconds: sample.seconds, waiting_seconds, calls: 0 };
         let location = &profile[profile[sample.stack].location];
         let place = Place { function: Some(location.function), callee: None, line: location.line };

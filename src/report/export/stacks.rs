@@ -60,7 +60,7 @@ impl Stacks {
         }
         let mut sums = BTreeMap::new();
         for sample in profile.samples.iter().filter(|sample| sample.state != State::Overhead) {
-            let key = (sample.thread, step_of[sample.stack.index()], sample.state == State::Waiting);
+            let key = (sample.thread, step_of[sample.stack.index()], sample.state.is_waiting());
             *sums.entry(key).or_insert(0.0) += sample.seconds;
         }
         let weight =

@@ -10,7 +10,13 @@ use crate::report::view::Subject;
 fn chain(depth: usize, step: usize) -> Profile {
     let mut builder = Builder::new(Origin::Recording, Clock::Cpu);
     let run = builder.run(Run::default());
-    let process = builder.process(Process { run, pid: 1, name: "deep".into(), executable: None });
+    let process = builder.process(Process {
+        run,
+        pid: 1,
+        name: "deep".into(),
+        executable: None,
+        arguments: Arguments::default(),
+    });
     let thread = builder.thread(Thread { process, tid: 1, name: "deep".into() });
     let module = builder.module(Module { path: "deep".into(), is_executable: true, ..Module::default() });
     let locations = ["ping", "pong"].map(|name| {

@@ -25,7 +25,7 @@ pub struct Candidate {
 /// so that a page that must stop early still has some of each.
 pub fn candidates(profile: &Profile) -> Vec<Candidate> {
     let seconds = seconds_by_thread(profile, |state| state != State::Overhead);
-    let waiting = seconds_by_thread(profile, |state| state == State::Waiting);
+    let waiting = seconds_by_thread(profile, |state| state.is_waiting());
     let mut seen = FxHashSet::from_iter([all_threads(profile).collect::<Vec<_>>()]);
     let mut chosen: Vec<(usize, Candidate)> = Vec::new();
     for (kind, groups) in kinds(profile) {

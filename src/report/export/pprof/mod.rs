@@ -86,7 +86,7 @@ fn rows(profile: &Profile) -> impl Iterator<Item = (ThreadId, Vec<u64>, Values)>
     let scale = if profile.unit == "seconds" { 1e9 } else { 1e3 };
     let times = profile.samples.iter().filter(|sample| sample.state != State::Overhead).map(move |sample| {
         let time = (sample.seconds * scale).round() as i64;
-        let waiting = if sample.state == State::Waiting { time } else { 0 };
+        let waiting = if sample.state.is_waiting() { time } else { 0 };
         let values = Values { samples: sample.count.round() as i64, waiting, calls: 0, time };
         (sample.thread, profile.frames(sample.stack).map(location_id).collect(), values)
     });
