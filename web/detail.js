@@ -29,12 +29,14 @@ function shareWithRange(value, interval) {
 /** @param {FunctionRow} row */
 function functionTiles(row) {
   const counted = row.calls !== undefined;
+  const part = (/** @type {string} */ label, total = 0, own = 0) =>
+    tile(label, time(total), `${time(own)} of it in its own code`);
   return html(
     "dl",
     { class: "tiles" },
     tile("Self", SELF_ESTIMATE + time(row.self), shareWithRange(row.selfPercent, row.selfInterval)),
     tile("Total", ESTIMATE + time(row.total), shareWithRange(row.totalPercent, row.totalInterval)),
-    page.wall && tile("Waiting", time(row.totalWaiting), `${time(row.selfWaiting)} of it in its own code`),
+    page.wall && part("Waiting", row.totalWaiting, row.selfWaiting),
     tile("Calls", callsOf(row), counted ? undefined : "not counted"),
     counted &&
       tile(
@@ -48,6 +50,8 @@ function functionTiles(row) {
         SELF_ESTIMATE + time(row.ranks[1]),
         `from ${time(row.ranks[0])} to ${time(row.ranks[2])}`,
       ),
+    Boolean(row.totalKernel) && part("In the kernel", row.totalKernel, row.selfKernel),
+    Boolean(row.totalReady) && part("Ready for a CPU", row.totalReady, row.selfReady),
   );
 }
 

@@ -142,8 +142,22 @@ function functionColumns(scope) {
     SELF_TIME_COLUMN,
     totalShareColumn(scope),
     timeColumn("total-time", `${ESTIMATE}Total`, "Time in it and all that it calls", (row) => row.total),
+    scope.kernel > 0 &&
+      timeColumn(
+        "kernel",
+        "Kernel",
+        "The part of the total spent in system calls and page faults",
+        (row) => row.totalKernel ?? 0,
+      ),
     page.wall &&
       timeColumn("waiting", "Waiting", "The part of the total spent off the CPU", (row) => row.totalWaiting),
+    scope.ready > 0 &&
+      timeColumn(
+        "ready",
+        "Ready",
+        "The part of that waiting which was for a CPU",
+        (row) => row.totalReady ?? 0,
+      ),
     counted && CALLS_COLUMN,
     counted &&
       timeColumn(

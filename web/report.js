@@ -3,10 +3,12 @@
 import { indexed, moduleOf, page, unpack } from "./data.js";
 import { functionPane } from "./detail.js";
 import { fill, html, remembered } from "./dom.js";
+import { drawingsOf } from "./drawing.js";
 import { Flame, legend } from "./flame.js";
 import { callsOf, ESTIMATE, percent, SELF_ESTIMATE, share, time } from "./format.js";
 import { functionsView } from "./functions.js";
 import { CallGraph } from "./graph.js";
+import { chosenPeriod, figuresWithin } from "./period.js";
 import { summaryView } from "./summary.js";
 
 const PROGRAM_HUE = 42;
@@ -70,16 +72,34 @@ function lazyView(id, label, make) {
 }
 
 /**
- * @param {number} block
+ * @param {Part} part
+ * @param {Interval | undefined} period
+ * @returns {Promise<{scope: Scope, parts: Part[], links: () => Promise<Links>}>}
+ */
+async function figuresOf({ block, threads }, period) {
+  /** @type {Scope} */
+  const whole = await unpack(`scope-${block}`);
+  if (!period) return { scope: whole, parts: page.scopes, links: () => unpack(`links-${block}`) };
+  const { scope, parts, links } = await figuresWithin(period, threads, whole);
+  const withDrawings = async () => {
+    const { arcs, lines } = links();
+    return { arcs, lines, drawings: drawingsOf(scope, arcs) };
+  };
+  return { scope, parts, links: withDrawings };
+}
+
+/**
+ * @param {Part} part
+ * @param {string} period
  * @returns {Promise<import("./shell.js").Content>}
  */
-export async function reportContent(block) {
-  /** @type {Scope} */
-  const scope = await unpack(`scope-${block}`);
-  const linked = remembered(async () => indexed(scope, await unpack(`links-${block}`)));
+export async function reportContent(part, period) {
+  const { scope, parts, links } = await figuresOf(part, chosenPeriod(period));
+  const linked = remembered(async () => indexed(scope, await links()));
   return {
+    parts,
     views: [
-      summaryView(scope),
+      summaryView(scope, parts),
       functionsView(scope),
       reportFlame(scope),
       lazyView("graph", "Call graph", async () => new CallGraph(await linked())),

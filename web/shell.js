@@ -5,10 +5,12 @@ import { fullName, page, SCOPE_KINDS, shortName } from "./data.js";
 import { button, fill, html, remembered } from "./dom.js";
 import { time } from "./format.js";
 import { amend, go, state, watchState } from "./state.js";
+import { Timeline } from "./timeline.js";
 
 /**
  * @typedef {object} Content
  * @property {View[]} views
+ * @property {Part[]} [parts] The choices of the selector, with their time in the chosen range.
  * @property {(fn: number) => string} describe A function's figures in one line.
  */
 
@@ -21,8 +23,7 @@ function toggleTheme() {
 }
 
 function scopeSelector() {
-  const option = (/** @type {Page["scopes"][number]} */ { key, label, seconds }) =>
-    html("option", { value: key }, `${label} · ${time(seconds)}`);
+  const option = (/** @type {Part} */ { key }) => html("option", { value: key });
   const groups = SCOPE_KINDS.map((kind) => {
     const options = page.scopes.filter((scope) => scope.kind === kind).map(option);
     return html("optgroup", { label: `By ${kind}` }, options);
@@ -39,8 +40,17 @@ function scopeSelector() {
   return selector;
 }
 
+/**
+ * @param {HTMLSelectElement} selector
+ * @param {Part[]} parts
+ */
+function nameScopes(selector, parts) {
+  const labels = new Map(parts.map(({ key, label, seconds }) => [key, `${label} · ${time(seconds)}`]));
+  for (const option of selector.options) fill(option, labels.get(option.value));
+}
+
 export class Shell {
-  /** @param {(block: number) => Promise<Content>} load */
+  /** @param {(part: Part, period: string) => Promise<Content>} load */
   constructor(load) {
     this.load = remembered(load);
     /** @type {View[]} */
@@ -58,6 +68,8 @@ export class Shell {
       keydown: (event) => event.key === "Enter" && this.focusView(),
     });
     this.selector = scopeSelector();
+    this.nameScopes = remembered(nameScopes);
+    this.timeline = page.activity && new Timeline(page.activity);
     this.main = html("main");
     this.selection = html("footer", { class: "selection" });
   }
@@ -74,6 +86,7 @@ export class Shell {
         button("Light / dark", toggleTheme),
       ),
       html("div", { class: "controls" }, this.tabs, this.selector, this.search),
+      this.timeline?.element,
       this.main,
       this.selection,
     );
@@ -95,13 +108,15 @@ export class Shell {
   }
 
   async render() {
-    const scope = page.scopes.find(({ key }) => key === state.scope) ?? page.scopes.at(0);
-    const content = await this.load(scope?.block ?? 0);
+    const scope = page.scopes.find(({ key }) => key === state.scope) ?? page.scopes[0];
+    const content = await this.load(scope, state.period);
     const view = content.views.find(({ id }) => id === state.view) ?? content.views[0];
     const hadFocus =
       this.main.contains(document.activeElement) || this.selection.contains(document.activeElement);
     this.views = content.views;
+    this.nameScopes(this.selector, content.parts ?? page.scopes);
     this.selector.value = scope?.key ?? "";
+    this.timeline?.update(scope?.threads);
     if (this.search.value !== state.search) this.search.value = state.search;
     this.showTabs(view);
     this.showSelection(content);
@@ -149,7 +164,7 @@ export class Shell {
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const typing = event.target === this.search || event.target === this.selector;
+    const typing = event.target instanceof HTMLInputElement || event.target === this.selector;
     if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
     const view = this.views[Number(event.key) - 1];
     if (view) {

@@ -6,6 +6,7 @@ import { page } from "./data.js";
 const DEFAULTS = {
   view: "",
   scope: "all",
+  period: "",
   fn: page.selected ?? -1,
   search: "",
   sort: "",

@@ -38,12 +38,16 @@ export function factsCard(title) {
 /** @param {Scope} scope */
 function summaryTiles(scope) {
   const clock = page.unit !== "seconds" ? "Total" : page.wall ? "Wall time" : "CPU time";
+  const part = (/** @type {string} */ label, /** @type {number} */ seconds) =>
+    tile(label, time(seconds), percent(share(seconds, scope.seconds)));
   return html(
     "dl",
     { class: "tiles" },
     tile(clock, time(scope.seconds), page.wall ? "summed over threads" : undefined),
-    page.wall && tile("Waiting", time(scope.waiting), percent(share(scope.waiting, scope.seconds))),
+    page.wall && part("Waiting", scope.waiting),
     tile("Samples", count(Math.round(scope.samples))),
+    page.tellsKernel && part("In the kernel", scope.kernel),
+    page.tellsReady && part("Ready for a CPU", scope.ready),
     scope.calls !== undefined && tile("Calls counted", roughCount(scope.calls)),
     tile("Functions", count(scope.rows.length)),
     scope.overhead > 0 && tile("Profiler overhead", time(scope.overhead), "in no function's time"),
@@ -116,23 +120,27 @@ function modulesCard(scope) {
   return timed.length > 0 && card("Time by module", partsTable(timed, scope.seconds));
 }
 
-/** @param {string} kind */
-function scopesCard(kind) {
-  const parts = page.scopes
+/**
+ * @param {string} kind
+ * @param {Part[]} scopes
+ */
+function scopesCard(kind, scopes) {
+  const parts = scopes
     .filter((scope) => scope.kind === kind)
     .map(({ key, label, seconds, waiting }) => ({
       name: html("span", { class: "clip" }, link({ scope: key, zoom: "" }, label, label)),
       seconds,
       waiting,
     }));
-  return card(`Time by ${kind}`, partsTable(parts, page.scopes[0].seconds));
+  return card(`Time by ${kind}`, partsTable(parts, scopes[0].seconds));
 }
 
 /**
  * @param {Scope} scope
+ * @param {Part[]} scopes
  * @returns {View}
  */
-export function summaryView(scope) {
+export function summaryView(scope, scopes) {
   const hottest = html("div");
   const showHottest = remembered((/** @type {boolean[] | null} */ matches) =>
     fill(hottest, hottestTable(scope, matches)),
@@ -151,7 +159,7 @@ export function summaryView(scope) {
         "div",
         { class: "stack" },
         modulesCard(scope),
-        SCOPE_KINDS.map(scopesCard),
+        SCOPE_KINDS.map((kind) => scopesCard(kind, scopes)),
         page.omittedScopes > 0 && hint(omitted),
         factsCard("Recording"),
       ),

@@ -33,8 +33,70 @@ interface Page {
   /** The function that is selected when the page opens. */
   selected: number | null;
   /** The parts of the profile that can be shown alone; the first is the whole. */
-  scopes: { key: string; kind: string; label: string; seconds: number; waiting: number; block: number }[];
+  scopes: Part[];
   omittedScopes: number;
+  /** Whether the profile tells kernel from user time, and waiting for a CPU from being blocked. */
+  tellsKernel: boolean;
+  tellsReady: boolean;
+  /** Null if the profile has no timeline. */
+  activity: Activity | null;
+}
+
+/** One choice of the selector. */
+interface Part {
+  key: string;
+  kind: string;
+  label: string;
+  seconds: number;
+  waiting: number;
+  block: number;
+  /** Absent for the whole. */
+  threads?: number[];
+}
+
+/** What some threads did when. */
+interface Strip {
+  label: string;
+  threads: number[];
+  /** User, kernel, ready and blocked time. Each has a height for every column, in percent. */
+  layers: number[][];
+}
+
+interface Activity {
+  /** The seconds at which the strips begin and end. */
+  from: number;
+  to: number;
+  /** How far off a sample's time may be; 0 unless the timeline was coarsened. */
+  grain: number;
+  threads: Strip[];
+  omittedThreads: number;
+  /** Empty unless some threads share a name. */
+  names: Strip[];
+  /** Whether the page holds `Samples`. */
+  hasSamples: boolean;
+}
+
+/** The profile's own tables, by column, from which the figures of a range of time are worked out. */
+interface Samples {
+  runs: number;
+  /** By thread. */
+  ranks: (number | null)[];
+  locations: [fn: number, line: [file: number, line: number] | null][];
+  /** By stack: how many rows back its caller is, or 0 for none; and its innermost frame. */
+  parent: number[];
+  location: number[];
+  /** By sample row. `kind` is an index into `Strip.layers`, or 4 for overhead. */
+  thread: number[];
+  stack: number[];
+  kind: number[];
+  count: number[];
+  seconds: number[];
+  /** How many spans the row owns, after those of the rows before it. */
+  spans: number[];
+  /** By span, in microseconds: its start after that of its row's last, its weight, and its length less that. */
+  delay: number[];
+  weight: number[];
+  slack: number[];
 }
 
 interface FunctionRow {
@@ -49,6 +111,11 @@ interface FunctionRow {
   faint?: boolean;
   selfWaiting: number;
   totalWaiting: number;
+  /** Absent if 0, or not known. */
+  selfKernel?: number;
+  totalKernel?: number;
+  selfReady?: number;
+  totalReady?: number;
   /** In decimal, since a count can be too large for a JavaScript number. */
   calls?: string;
   lowerBound?: boolean;
@@ -89,6 +156,9 @@ type LineCost = [fn: number, file: number, line: number, self: number, total: nu
 interface Scope {
   seconds: number;
   waiting: number;
+  /** The part of running that was in the kernel, and the part of waiting that was for a CPU. */
+  kernel: number;
+  ready: number;
   overhead: number;
   samples: number;
   calls?: string;
@@ -140,6 +210,8 @@ interface Comparison {
 interface State {
   view: string;
   scope: string;
+  /** Two times with a hyphen between them; empty for the whole run. */
+  period: string;
   /** -1 if no function is selected. */
   fn: number;
   search: string;

@@ -20,6 +20,9 @@ const MODULES: &[&str] = &web![
     "format.js",
     "state.js",
     "cells.js",
+    "period.js",
+    "drawing.js",
+    "timeline.js",
     "grid.js",
     "functions.js",
     "summary.js",
@@ -34,7 +37,7 @@ const MODULES: &[&str] = &web![
     "shell.js",
     "main.js",
 ];
-const STYLES: &[&str] = &web!["page.css", "views.css"];
+const STYLES: &[&str] = &web!["page.css", "views.css", "timeline.css"];
 const DAGRE: [&str; 2] = web!["vendor/dagre.LICENSE", "vendor/dagre.min.js"];
 
 /// The page can load nothing and send nothing, whatever a profile holds.
