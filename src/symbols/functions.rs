@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::image::Image;
 use super::table::{self, Binding, Kind, Symbol};
-use super::{clones, implementations, names, plt};
+use super::{clones, implementations, names, pe_labels, plt};
 
 /// A named stretch of machine code: a function, one of its clones, or a stub.
 #[derive(Clone, Debug)]
@@ -35,6 +35,7 @@ pub(super) fn of(image: &Image) -> Vec<Code> {
     let mut symbols = if image.is_stripped() { table::dynamic(image) } else { image.symbols() };
     let stubs = plt::stubs(image, &symbols);
     symbols.retain(Symbol::names_code);
+    pe_labels::drop_from(&mut symbols, image);
     symbols.sort_by_key(|symbol| symbol.address);
 
     let mut functions: Vec<Code> = Vec::with_capacity(symbols.len() + stubs.len());

@@ -19,6 +19,7 @@ mod names;
 mod naming;
 mod optimisation;
 mod overlong_tables;
+mod pe_labels;
 mod plt;
 mod regions;
 mod resolver;
