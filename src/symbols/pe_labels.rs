@@ -16,7 +16,8 @@ pub(super) fn drop_from(symbols: &mut Vec<Symbol<'_>>, image: &Image) {
     let Some(object) = image.object().filter(|_| image.is_pe()) else { return };
     // Each object file leaves a symbol where its code begins.
     let is_text = |symbol: &object::Symbol<'_, '_>| symbol.name().is_ok_and(|name| name.starts_with(".text"));
-    let beginnings: FxHashSet<u64> = object.symbols().filter(is_text).map(|symbol| symbol.address()).collect();
+    let beginnings: FxHashSet<u64> =
+        object.symbols().filter(is_text).map(|symbol| symbol.address()).collect();
     let mut unwound = frames::ranges(image);
     unwound.extend(exception_ranges(&object));
     unwound.sort_unstable_by_key(|range| range.start);

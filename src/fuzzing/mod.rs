@@ -1,8 +1,11 @@
 //! What the targets in fuzz/ run. Each takes any bytes, and most carry what parses on to the reports.
 
+mod objects;
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+pub use self::objects::{dwarf, elf, pe};
 use crate::analysis::compare::Comparison;
 use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
