@@ -79,7 +79,7 @@ impl<'a> Inputs<'a> {
         let unknown = policy.counts_unknown_callers().then(|| table.add_special(UNKNOWN, Role::Incidental));
         let indirect = table.add_special("<indirect child>", Role::Placeholder);
         let selections = Selections::new(&table, options, warnings);
-        let mut tally = Tally::new(&self.sum, &ArcMapper::new(&table, &selections, unknown), policy);
+        let mut tally = Tally::new(&self.sum, &ArcMapper::new(self.image, &table, &selections, unknown), policy);
         if options.by_line {
             tally.add_blocks(&self.sum.blocks, &table, policy);
         } else if self.sum.has_blocks {
@@ -120,9 +120,9 @@ impl<'a> Attributed<'a> {
     /// The contents of `gmon.sum`.
     pub fn summed_file(&mut self, path: &Path) -> Result<Vec<u8>> {
         let dialect = self.inputs.decoder.dialect();
-        let Inputs { options, ref mut sum, .. } = self.inputs;
+        let Inputs { image, options, ref mut sum, .. } = self.inputs;
         if self.selections.restricts_arcs() {
-            let mapper = ArcMapper::new(&self.table, &self.selections, self.unknown);
+            let mapper = ArcMapper::new(image, &self.table, &self.selections, self.unknown);
             sum.arcs.retain(|arc| mapper.map(arc).is_some());
         }
         let is_tagged = matches!(options.format, Format::Auto | Format::Tagged);

@@ -6,7 +6,8 @@ use super::quirks::Policy;
 use super::selection::Selections;
 use super::table::Table;
 use crate::analysis::callgraph::Arc;
-use crate::format::gmon::{self, Block, Geometry, Sum, Unit};
+use crate::format::gmon::{self, Block, Sum, Unit};
+use crate::symbols::Image;
 
 /// How samples become time.
 pub struct Timing {
@@ -31,6 +32,7 @@ pub struct Tally {
 
 /// Finds the symbols of an arc's two addresses.
 pub struct ArcMapper<'m, 'a> {
+    image: &'m Image,
     table: &'m Table<'a>,
     selections: &'m Selections,
     /// The symbol for calls from where there is none.
@@ -40,22 +42,35 @@ pub struct ArcMapper<'m, 'a> {
 }
 
 impl<'m, 'a> ArcMapper<'m, 'a> {
-    pub fn new(table: &'m Table<'a>, selections: &'m Selections, unknown: Option<usize>) -> Self {
+    pub fn new(image: &'m Image, table: &'m Table<'a>, selections: &'m Selections, unknown: Option<usize>) -> Self {
         let functions = table.placed().iter().zip(0..).scan(None, |last, (symbol, index)| {
             *last = symbol.is_function().then_some(index).or(*last);
             Some(*last)
         });
-        Self { table, selections, unknown, functions: functions.collect() }
+        Self { image, table, selections, unknown, functions: functions.collect() }
     }
 
     /// `None` if the arc is to be dropped.
     pub fn map(&self, arc: &gmon::Arc) -> Option<Arc> {
         let callee = self.functions[self.table.at(arc.to)?]? as usize;
         let caller = match self.unknown {
-            Some(unknown) => arc.caller(|address| self.table.at(address)).unwrap_or(unknown),
+            Some(unknown) => self.caller(arc, callee).unwrap_or(unknown),
             None => self.table.at(arc.from)?,
         };
         self.selections.keeps_arc(caller, callee).then_some(Arc { caller, callee, count: arc.count })
+    }
+
+    /// The machine code is read only where the rounding of the address can have crossed into another symbol.
+    fn caller(&self, arc: &gmon::Arc, callee: usize) -> Option<usize> {
+        let (nearest, window) = (arc.caller(|address| self.table.at(address)), arc.return_addresses(self.image));
+        let holds_call = |&symbol: &usize| {
+            let code = &self.table.symbols[symbol].addresses;
+            code.start < window.start && window.end <= code.end
+        };
+        nearest.filter(holds_call).or_else(|| {
+            let entry = self.table.symbols[callee].address();
+            arc.call_instruction(self.image, |target| target == entry).and_then(|call| self.table.at(call)).or(nearest)
+        })
     }
 }
 
@@ -83,7 +98,7 @@ impl Tally {
     /// The samples of a symbol outside the flat selection reach no report.
     fn add_samples(&mut self, sum: &Sum, mapper: &ArcMapper<'_, '_>, policy: Policy) {
         for histogram in &sum.histograms {
-            for bin in histogram.filled_bins_in(Geometry::Even) {
+            for bin in histogram.filled_bins() {
                 self.total += bin.count as f64;
                 let mut credit = |symbol: usize, samples: f64| match mapper.selections.flat.selects(symbol) {
                     true => self.samples[symbol] += samples,

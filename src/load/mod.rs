@@ -1,6 +1,7 @@
 //! From a command's operands to one profile. Operands are told apart by content, not by name.
 
 pub mod executable;
+mod late_symbols;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +10,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+pub use self::late_symbols::{Download, SymbolSources};
 use crate::error::{Error, Result};
 use crate::format::native::DEFAULT_PROFILE;
 use crate::format::{gmon, native};
@@ -126,36 +128,41 @@ fn unreadable(path: &Path, cause: &io::Error) -> Error {
 /// Reads the operands and sums them, holding one at a time.
 /// `progress` is told how many profiles are done, and of how many.
 pub fn load(paths: &[PathBuf], progress: impl FnMut(usize, usize)) -> Result<Profile> {
-    let (executable, profiles) = sort_operands(paths)?;
-    let image = executable.as_ref().map(Operand::image).transpose()?;
-    let profiles = if profiles.is_empty() { vec![default_profile(image.as_ref())?] } else { profiles };
-    let mut sum = sum(&profiles, image.as_ref(), progress)?;
-    if let Some(image) = &image {
-        executable::add_notes(&mut sum, image);
+    load_with(paths, &mut SymbolSources::default(), progress)
+}
+
+/// The same, with further places to look for the symbols that a profile or its executable lacks.
+pub fn load_with(paths: &[PathBuf], sources: &mut SymbolSources, progress: impl FnMut(usize, usize)) -> Result<Profile> {
+    let (executables, profiles) = sort_operands(paths)?;
+    let needs_executable = profiles.is_empty() || profiles.iter().any(|operand| operand.kind != Kind::Native);
+    if let ([first, second, ..], true) = (&executables[..], needs_executable) {
+        return Err(second.error(format_args!(
+            "it is a second executable, after {}; name only the one that wrote the profiles",
+            first.path.display()
+        )));
     }
+    let open = |operand: &Operand| Ok(sources.with_symbols(operand.image()?));
+    let images = executables.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let profiles = if profiles.is_empty() { vec![default_profile(images.first())?] } else { profiles };
+    let mut sum = sum(&profiles, images.first(), progress)?;
+    if profiles.iter().any(|operand| operand.kind == Kind::Native) {
+        sum = sources.apply(sum, &images);
+    }
+    images.iter().for_each(|image| executable::add_notes(&mut sum, image));
     Ok(sum)
 }
 
-/// The executable, if there is one, and the profiles.
-fn sort_operands(paths: &[PathBuf]) -> Result<(Option<Operand>, Vec<Operand>)> {
-    let (mut executable, mut profiles) = (None::<Operand>, Vec::new());
+/// The executables and libraries, and the profiles.
+fn sort_operands(paths: &[PathBuf]) -> Result<(Vec<Operand>, Vec<Operand>)> {
+    let (mut executables, mut profiles) = (Vec::<Operand>::new(), Vec::new());
     for path in paths {
-        if let Some(executable) = executable.as_ref().filter(|_| is_absent_gmon(path)) {
+        if let Some(executable) = executables.first().filter(|_| is_absent_gmon(path)) {
             return Err(no_gmon(path, &executable.image()?));
         }
         let operand = Operand::open(path)?;
-        match (operand.kind, &executable) {
-            (Kind::Executable, Some(first)) => {
-                return Err(operand.error(format_args!(
-                    "it is a second executable, after {}; name only the one that wrote the profiles",
-                    first.path.display()
-                )));
-            }
-            (Kind::Executable, None) => executable = Some(operand),
-            _ => profiles.push(operand),
-        }
+        if operand.kind == Kind::Executable { &mut executables } else { &mut profiles }.push(operand);
     }
-    Ok((executable, profiles))
+    Ok((executables, profiles))
 }
 
 /// Whether `path` names a file that does not exist, and one that a -pg program would have written.

@@ -54,6 +54,7 @@ fn run() -> impl Strategy<Value = Run> {
             grain: rank.map(|rank| u64::from(rank) * 1000),
             unsampled_seconds,
             too_deep_seconds: unsampled_seconds / 2.0,
+            bin_parts: Vec::from_iter(rank.map(|bin_bytes| BinPart { address: LinkAddr(started), bin: LinkAddr(2), bin_bytes, fraction: 0.25 })),
             notes,
         }
     })
@@ -71,6 +72,9 @@ fn location(builder: &mut Builder, place: u32) -> LocationId {
             instrumented: kind != 2,
             optimised: [Some(true), None, Some(false)][kind as usize],
             needs_relinking: kind == 0,
+            platform: [Platform::Recordable, Platform::Windows, Platform::Firmware][kind as usize],
+            is_go: kind == 1,
+            code: (kind > 0).then_some(Segment { start: LinkAddr(1), bytes: 2, offset: 3 }),
         });
         let checksum = (kind > 0).then_some(u32::MAX - kind);
         let file =

@@ -44,6 +44,15 @@ impl Builder {
         }
     }
 
+    /// Goes on with a finished profile, to add files, functions, locations and calls. It must have no calls.
+    pub fn resume(profile: Profile) -> Self {
+        fn index<T: Clone + Eq + Hash>(rows: &[T]) -> FxHashMap<T, usize> {
+            rows.iter().cloned().zip(0..).collect()
+        }
+        let empty = Self::new(profile.origin, profile.clock);
+        Self { files: index(&profile.files), functions: index(&profile.functions), locations: index(&profile.locations), profile, ..empty }
+    }
+
     /// What has been added so far.
     pub fn profile(&self) -> &Profile {
         &self.profile

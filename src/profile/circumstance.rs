@@ -1,6 +1,6 @@
 //! What a profile holds, and what it is of.
 
-use super::{Module, ModuleId, Origin, Profile};
+use super::{Module, ModuleId, Origin, Platform, Profile};
 
 const SYSTEM_FOLDERS: [&str; 7] =
     ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/", "/bin/"];
@@ -13,6 +13,12 @@ pub enum Circumstance {
     Rust,
     /// A static program that must be linked with arcprof's runtime to be recorded.
     Static,
+    Go,
+    /// A program that came with the system, and so cannot be built with other flags.
+    Packaged,
+    /// `record` cannot run it: it is firmware, or is for Windows or another processor.
+    Unrecordable,
+    Firmware,
 }
 
 impl Profile {
@@ -36,7 +42,13 @@ impl Profile {
 
     pub fn circumstances(&self) -> Vec<Circumstance> {
         let program = self.main_program().map(|id| &self[id]);
+        // A recording is proof that it can be recorded.
+        let platform = program.filter(|_| self.origin == Origin::Gmon).map(|program| program.platform);
         let tests = [
+            (Circumstance::Go, program.is_some_and(|program| program.is_go)),
+            (Circumstance::Packaged, program.is_some_and(Module::is_system)),
+            (Circumstance::Unrecordable, platform.is_some_and(|platform| platform != Platform::Recordable)),
+            (Circumstance::Firmware, platform == Some(Platform::Firmware)),
             (Circumstance::Gmon, self.origin == Origin::Gmon),
             (
                 Circumstance::Rust,

@@ -92,10 +92,13 @@ impl Finding {
         self
     }
 
-    /// Settles on the cure that works in these circumstances. Fitting it again changes nothing.
+    /// Settles on the cure that works in these circumstances, or on none. Fitting it again changes nothing.
     pub fn fitted(mut self, circumstances: &[Circumstance]) -> Self {
         let special = self.special_cures.drain(..).find(|(when, _)| circumstances.contains(when));
         let Cure { text, means } = special.map_or(self.cure, |(_, cure)| cure);
+        if means == Means::Recording && circumstances.contains(&Circumstance::Unrecordable) {
+            return Self { cure: Cure::default(), ..self };
+        }
         let needs_relinking = means == Means::Recording && circumstances.contains(&Circumstance::Static);
         self.cure = if needs_relinking { joined(&text, RELINK_FIRST) } else { text }.into();
         self

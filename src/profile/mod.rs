@@ -13,6 +13,7 @@ mod id;
 pub mod merge;
 mod model;
 pub mod name;
+mod placement;
 #[cfg(test)]
 pub mod simulation;
 #[cfg(test)]
@@ -28,5 +29,6 @@ pub use coverage::Coverage;
 pub use finding::{Cure, Finding, Severity};
 pub use id::*;
 pub use model::*;
+pub use placement::{BinPart, Platform, Segment};
 pub use state::State;
 pub use validate::{Invalid, limits};

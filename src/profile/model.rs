@@ -3,6 +3,7 @@
 use super::Coverage;
 use super::Finding;
 use super::id::*;
+use super::placement::{BinPart, Platform, Segment};
 use super::timeline::Span;
 use super::{Arguments, State};
 
@@ -91,6 +92,8 @@ pub struct Run {
     pub grain: Option<u64>,
     /// The time of the stacks that are cut because they go on past the part that is copied.
     pub too_deep_seconds: f64,
+    /// For a gmon file, the parts of its bins that span functions, by address.
+    pub bin_parts: Vec<BinPart>,
     /// The findings that only the reader or the recorder was in a position to make.
     pub notes: Vec<Finding>,
 }
@@ -136,6 +139,11 @@ pub struct Module {
     pub optimised: Option<bool>,
     /// Whether it is a static program that must be linked with arcprof's runtime to be recorded.
     pub needs_relinking: bool,
+    pub platform: Platform,
+    /// Whether it was written in Go, whose compiler takes none of gcc's flags.
+    pub is_go: bool,
+    /// Where its code lies; `None` if it is not an ELF file, or the profile does not say.
+    pub code: Option<Segment>,
 }
 
 impl Module {

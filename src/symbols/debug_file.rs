@@ -8,7 +8,7 @@ use object::Object;
 use super::image::Image;
 use crate::sys::host;
 
-const SYSTEM_FOLDER: &str = "/usr/lib/debug";
+pub(super) const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 
 /// The separate debug file of `image`, by build id or else by debug link. A file from another build
 /// is never taken.
@@ -22,7 +22,24 @@ pub(super) fn find_supplement(image: &Image) -> Option<Image> {
     let (name, id) = image.object()?.gnu_debugaltlink().ok()??;
     let folder = folder_of(image);
     let named = open(&folder.join(host::path(name))).filter(|file| file.build_id() == id);
-    named.or_else(|| by_build_id(id, &folder))
+    named.or_else(|| by_build_id(id, &folder)).or_else(|| open(image.supplement.as_ref()?))
+}
+
+impl Image {
+    /// Whether neither it nor a debug file that can be found for it has any DWARF.
+    pub fn lacks_dwarf(&self) -> bool {
+        !self.has_own_dwarf() && !self.debug_file().is_some_and(Image::has_own_dwarf)
+    }
+
+    /// The build id of its supplement, if it has one that cannot be found.
+    pub fn missing_supplement(&self) -> Option<Vec<u8>> {
+        let (_, id) = self.object()?.gnu_debugaltlink().ok()??;
+        find_supplement(self).is_none().then(|| id.to_vec())
+    }
+
+    pub fn use_supplement(&mut self, path: PathBuf) {
+        self.supplement = Some(path);
+    }
 }
 
 fn folder_of(image: &Image) -> PathBuf {

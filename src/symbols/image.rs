@@ -61,6 +61,8 @@ pub struct Image {
     machine: Architecture,
     code: Vec<Section>,
     debug_file: OnceLock<Option<Box<Image>>>,
+    /// Where its `dwz` supplement was found, if that is not where the file says.
+    pub(super) supplement: Option<PathBuf>,
     mini_debug_info: OnceLock<Option<Box<Image>>>,
     dwarf: OnceLock<Option<dwarf::Index>>,
     functions: OnceLock<Vec<Code>>,
@@ -140,6 +142,7 @@ impl Image {
             contents,
             modified,
             debug_file: OnceLock::new(),
+            supplement: None,
             mini_debug_info: OnceLock::new(),
             dwarf: OnceLock::new(),
             functions: OnceLock::new(),
@@ -235,11 +238,16 @@ impl Image {
         self.processor().direct_call(self.code_from(address), address)
     }
 
+    /// The same file with these symbols, of the same build. No address may have been looked up in it yet.
+    pub fn with_debug_file(self, debug_file: Image) -> Self {
+        Self { debug_file: Some(Box::new(debug_file)).into(), ..self }
+    }
+
     pub(super) fn debug_file(&self) -> Option<&Image> {
         self.debug_file.get_or_init(|| debug_file::find(self).map(Box::new)).as_deref()
     }
 
-    fn has_symbol_table(&self) -> bool {
+    pub(super) fn has_symbol_table(&self) -> bool {
         self.object().is_some_and(|object| object.symbols().next().is_some())
     }
 

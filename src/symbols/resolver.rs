@@ -47,7 +47,15 @@ impl<'a> Resolver<'a> {
             instrumented: image.facts().calls_hook,
             optimised: image.is_optimised(),
             needs_relinking: image.needs_relinking(),
+            platform: image.platform(),
+            is_go: image.is_go(),
+            code: image.code_segment(),
         });
+        Self::of_module(image, module)
+    }
+
+    /// One for a module that the builder has already.
+    pub(super) fn of_module(image: &'a Image, module: ModuleId) -> Self {
         Self {
             image,
             debug_info: image.debug_info(),

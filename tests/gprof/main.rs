@@ -1,5 +1,6 @@
 //! `arcprof gprof`, the gmon reader and the naming of addresses.
 
+mod boards;
 mod command_line;
 mod corrections;
 mod damaged;

@@ -1,10 +1,12 @@
 //! How sure a sampled share is. docs/statistics.md gives the method and its limits.
 
+pub mod bins;
 mod tally;
 mod trials;
 
 use distrs::StudentsT;
 
+use self::bins::Doubt;
 use crate::profile::{Profile, Sample, StackId};
 pub use tally::{Sums, Tally};
 pub use trials::Trials;
@@ -38,6 +40,7 @@ pub fn widest_interval(profile: &Profile) -> f64 {
 
 /// Gives shares for any way of grouping a profile's time: by function, line, module, arc or path.
 pub struct Estimator<'a> {
+    profile: &'a Profile,
     trials: Trials<'a>,
     /// The quantile that the variation between trials is scaled by; 0 with one trial.
     student: f64,
@@ -47,7 +50,7 @@ impl<'a> Estimator<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let trials = Trials::of(profile);
         let student = if trials.sampled() > 1 { critical_value(trials.sampled() as f64 - 1.0) } else { 0.0 };
-        Self { trials, student }
+        Self { profile, trials, student }
     }
 
     pub fn trials(&self) -> &Trials<'a> {
@@ -56,16 +59,18 @@ impl<'a> Estimator<'a> {
 
     /// The share of each of `rows` groups, where a sample counts toward the one that `row` names.
     pub fn own(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> Vec<Share> {
-        self.trials.own(rows, row).iter().map(|sums| self.share(sums)).collect()
+        let doubts = bins::doubts(self.profile, &row);
+        let share = |(row, sums)| self.share(sums, doubts.get(&row).copied().unwrap_or_default());
+        self.trials.own(rows, row).iter().enumerate().map(share).collect()
     }
 
     /// The share of each of `rows` groups, where `row` names the group of a stack's innermost
     /// frame, and a sample counts once toward every group that has a frame in its stack.
     pub fn inclusive(&self, rows: usize, row: impl Fn(StackId) -> Option<usize>) -> Vec<Share> {
-        self.trials.inclusive(rows, row).iter().map(|sums| self.share(sums)).collect()
+        self.trials.inclusive(rows, row).iter().map(|sums| self.share(sums, Doubt::default())).collect()
     }
 
-    fn share(&self, part: &Sums) -> Share {
+    fn share(&self, part: &Sums, doubt: Doubt) -> Share {
         let whole = self.trials.whole();
         let total = whole.all.seconds;
         if total == 0.0 {
@@ -81,7 +86,8 @@ impl<'a> Estimator<'a> {
         } else {
             total * total / whole.all.variance
         };
-        let [low, high] = wilson(p, samples);
+        let [low, _] = wilson((p - doubt.fewer / total).max(0.0), samples);
+        let [_, high] = wilson((p + doubt.more / total).min(1.0), samples);
         let could_be_zero = part.all.seconds <= Z * part.all.variance.sqrt();
         let interval = [if could_be_zero { 0.0 } else { low }, high].map(|end| 100.0 * end);
         Share { tally: part.all, percent: 100.0 * p, interval, could_be_zero }

@@ -51,14 +51,10 @@ impl<Bins> Histogram<Bins> {
 impl Histogram<Vec<u64>> {
     /// The bins that hold samples, by address.
     pub fn filled_bins(&self) -> impl Iterator<Item = Bin> {
-        self.filled_bins_in(self.geometry)
-    }
-
-    pub fn filled_bins_in(&self, geometry: Geometry) -> impl Iterator<Item = Bin> {
         const ONE: u64 = 1 << 16;
         let (scale, bytes) = (self.scale(), self.addresses.end - self.addresses.start);
         let fraction = (((2 * self.bin_count) as f32 / bytes as f32 * ONE as f32) as u64).clamp(1, ONE);
-        let halfwords_before = move |index: usize| match geometry {
+        let halfwords_before = move |index: usize| match self.geometry {
             Geometry::Even => (scale * index as f64) as u64,
             Geometry::Profil => (index as u64 * ONE).div_ceil(fraction),
         };

@@ -10,7 +10,7 @@ mod sum;
 mod write;
 
 pub use decoder::Decoder;
-pub use histogram::{Bin, Geometry, Histogram, Unit};
+pub use histogram::{Bin, Histogram, Unit};
 #[cfg(fuzzing)]
 pub use parse::parse;
 pub use parse::{Arc, Block, Dialect, Format, Gmon, has_magic, load};

@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::histogram::Bin;
 use super::parse::{Arc, Format, GmonError};
-use super::{Decoder, Geometry, Histogram, Sum};
+use super::{Decoder, Histogram, Sum};
 use crate::error::{Error, Result};
 use crate::profile::{
-    Builder, Clock, Cure, Finding, LinkAddr, LocationId, Origin, Process, Profile, Run, Sample, State,
+    BinPart, Builder, Circumstance, Clock, Cure, Finding, LinkAddr, LocationId, Origin, Process, Profile, Run, Sample, State,
     Thread, ThreadId,
 };
 use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
@@ -37,6 +37,8 @@ pub struct Reader<'a> {
     ends: FxHashMap<(u64, u64), Option<Ends>>,
     /// The addresses of the bins that lie outside all functions.
     strays: BTreeSet<u64>,
+    /// By run.
+    bin_parts: Vec<Vec<BinPart>>,
 }
 
 impl<'a> Reader<'a> {
@@ -50,6 +52,7 @@ impl<'a> Reader<'a> {
             unit: None,
             ends: FxHashMap::default(),
             strays: BTreeSet::new(),
+            bin_parts: Vec::new(),
         }
     }
 
@@ -73,15 +76,20 @@ impl<'a> Reader<'a> {
         let thread = self.add_run(first.map_or(0.0, |histogram| histogram.rate.into()), notes);
         let calls = self.calls(thread, &sum.arcs);
         symbols::add_calls(&mut self.builder, &calls);
+        let mut parts = Vec::new();
         for histogram in &sum.histograms {
             let rate = f64::from(histogram.rate.max(1));
-            self.add_samples(thread, histogram.filled_bins(), rate, &calls);
+            let shares = self.share_out(histogram.filled_bins(), &mut parts);
+            self.add_samples(thread, shares, rate, &calls);
         }
+        parts.sort_by_key(|part| part.address);
+        self.bin_parts.push(parts);
         Ok(())
     }
 
     pub fn finish(self) -> Profile {
         let mut profile = self.builder.finish();
+        profile.runs.iter_mut().zip(self.bin_parts).for_each(|(run, parts)| run.bin_parts = parts);
         profile.unit = self.unit.unwrap_or(profile.unit);
         profile
     }
@@ -105,7 +113,7 @@ impl<'a> Reader<'a> {
             let cure = "have the code that writes it store the timer's rate in the histogram's header";
             notes.push(Finding::fault("zero-rate", evidence).cure(cure));
         }
-        let bins = sum.histograms.iter().flat_map(|histogram| histogram.filled_bins_in(Geometry::Even));
+        let bins = sum.histograms.iter().flat_map(Histogram::filled_bins);
         if let Some(full) =
             bins.filter(|bin| bin.count == u64::from(u16::MAX)).map(|bin| bin.address()).next()
         {
@@ -113,7 +121,7 @@ impl<'a> Reader<'a> {
                 "the histogram's bin at {full:#x} holds 65535 samples, all that it can, so time there is missing;"
             );
             let cure = Cure::by_recording("sum several shorter runs, or use `arcprof record`");
-            notes.push(Finding::fault("saturated-bins", evidence).cure(cure));
+            notes.push(Finding::fault("saturated-bins", evidence).cure(cure).cure_for(Circumstance::Unrecordable, "sum several shorter runs"));
         }
         notes
     }
@@ -162,23 +170,32 @@ impl<'a> Reader<'a> {
         Some((address.map(|at| self.resolver.call_site(&mut self.builder, LinkAddr(at))), callee))
     }
 
-    fn add_samples(
-        &mut self,
-        thread: ThreadId,
-        bins: impl Iterator<Item = Bin>,
-        rate: f64,
-        calls: &[CountedCall],
-    ) {
+    /// The samples by address. What a function gets of a bin that it shares is also noted in `parts`.
+    fn share_out(&mut self, bins: impl Iterator<Item = Bin>, parts: &mut Vec<BinPart>) -> Vec<(u64, f64)> {
         let functions = self.image.functions();
         let mut shares = Vec::new();
         for bin in bins {
+            let first = shares.len();
             let credit = |index: usize, samples| {
                 shares.push((bin.address().max(functions[index].addresses.start), samples))
             };
             if !bin.share_out(functions, |code| code.addresses.clone(), credit) {
                 shares.push((self.stray_address(bin.address()), bin.count as f64));
             }
+            if shares.len() > first + 1 {
+                let bytes = (bin.halfwords.end - bin.halfwords.start).saturating_mul(2);
+                parts.extend(shares[first..].iter().map(|&(address, samples)| BinPart {
+                    address: LinkAddr(address),
+                    bin: LinkAddr(bin.address()),
+                    bin_bytes: bytes.try_into().unwrap_or(u32::MAX),
+                    fraction: (samples / bin.count as f64).min(1.0),
+                }));
+            }
         }
+        shares
+    }
+
+    fn add_samples(&mut self, thread: ThreadId, shares: Vec<(u64, f64)>, rate: f64, calls: &[CountedCall]) {
         let mut in_hooks = None;
         for (address, count) in shares {
             let location = self.resolver.location(&mut self.builder, LinkAddr(address));

@@ -2,6 +2,7 @@
 
 mod column;
 mod notes;
+mod placement;
 mod read;
 mod reading_cost;
 mod schema;

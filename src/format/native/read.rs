@@ -77,6 +77,7 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
             lost_samples: table.lost_samples.pop()?,
             unsampled_seconds: table.unsampled_seconds.pop()?,
             too_deep_seconds: table.too_deep_seconds.pop_or_default()?,
+            bin_parts: table.bin_parts.pop_or_default()?,
             notes: list(table.notes.pop()?, &mut notes_left, || super::notes::read_next(&mut notes))?,
         })
     })
@@ -114,6 +115,9 @@ fn modules(mut table: schema::Modules) -> Result<Vec<Module>> {
             instrumented: table.instrumented.pop()?,
             optimised: table.optimised.pop()?,
             needs_relinking: table.needs_relinking.pop_or_default()?,
+            platform: table.platform.pop_or_default()?,
+            is_go: table.is_go.pop_or_default()?,
+            code: table.code.pop_or_default()?,
         })
     })
 }

@@ -64,6 +64,7 @@ tables! {
         ending = 8, rate = 9, lost_samples = 10, unsampled_seconds = 11, notes = 12, idle_seconds = 13,
         too_deep_seconds = 14,
         attached_pid = 15, coverage = 16, distribution = 17, grain = 18,
+        bin_parts = 19,
     }
     Arguments { text = 2 }
     Notes { code = 2, message = 3, is_fault = 4, cure_bytes = 5 }
@@ -72,6 +73,7 @@ tables! {
     Modules {
         path = 2, build_id = 3, is_executable = 4, stripped = 5, instrumented = 6, optimised = 7,
         needs_relinking = 8,
+        platform = 9, is_go = 10, code = 11,
     }
     Files { path = 2, checksum = 3, newer_than_module = 4 }
     Functions { name = 2, symbol = 3, module = 4, address = 5, start = 6, calls_are_lower_bound = 7, aliases = 8 }

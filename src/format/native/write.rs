@@ -56,6 +56,7 @@ fn runs(rows: &[Run]) -> schema::Runs {
         lost_samples: column(rows, |row| row.lost_samples),
         unsampled_seconds: column(rows, |row| row.unsampled_seconds),
         too_deep_seconds: column(rows, |row| row.too_deep_seconds),
+        bin_parts: column(rows, |row| row.bin_parts.clone()),
         notes: column(rows, |row| row.notes.len() as u64),
     }
 }
@@ -95,6 +96,9 @@ fn modules(rows: &[Module]) -> schema::Modules {
         instrumented: column(rows, |row| row.instrumented),
         optimised: column(rows, |row| row.optimised),
         needs_relinking: column(rows, |row| row.needs_relinking),
+        platform: column(rows, |row| row.platform),
+        is_go: column(rows, |row| row.is_go),
+        code: column(rows, |row| row.code),
     }
 }
 

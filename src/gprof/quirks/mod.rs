@@ -32,8 +32,8 @@ use Policy::{Correct, GnuExact};
 
 /// Reading profiles.
 impl Policy {
-    /// GNU neither relocates a profile nor checks that it is the executable's. It also takes the
-    /// padding after a 64-bit MinGW count for its upper half.
+    /// GNU neither relocates a profile nor checks that it is the executable's, and takes all bins to
+    /// be evenly spaced. It also takes the padding after a 64-bit MinGW count for its upper half.
     pub(super) fn decoder(self, image: &Image, format: Format) -> Decoder<'_> {
         match self {
             Correct => Decoder::fitting(image, format),

@@ -103,10 +103,13 @@ fn arrange_as_gnu(symbols: &mut Vec<Symbol<'_>>, end: u64) {
     stretch(symbols, end);
 }
 
-/// GNU's test of a static symbol's name: no `$`, and no suffixes but `.N`, `.clone.N` and
-/// `.constprop.N`. After such a suffix it runs on into the next string of the string table.
+/// GNU's test of a static symbol's name: the target's leading underscore, no `$`, and no suffixes but
+/// `.N`, `.clone.N` and `.constprop.N`. After such a suffix it runs on into the next string of the table.
 fn is_usual_name(name: &[u8], image: &Image) -> bool {
     if name.is_empty() || name.starts_with(b"__gnu_compiled") || name.starts_with(b"___gnu_compiled") {
+        return false;
+    }
+    if image.prefixes_names() && !name.starts_with(b"_") {
         return false;
     }
     let offset = name.as_ptr_range().end.addr().wrapping_sub(image.bytes().as_ptr().addr());

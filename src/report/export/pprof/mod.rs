@@ -213,7 +213,8 @@ impl Writer<'_> {
             .collect()
     }
 
-    /// Addresses are those of each module's file, so every mapping starts at 0.
+    /// Addresses are those of each module's file, so a mapping is its code as if loaded where it was linked.
+    /// If the profile does not say where that is, it starts at 0.
     fn mappings(&mut self) -> Vec<schema::Mapping> {
         let profile = self.profile;
         let mut limits = vec![0_u64; profile.modules.len()];
@@ -230,7 +231,9 @@ impl Writer<'_> {
             let build_id: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
             schema::Mapping {
                 id: at as u64 + 1,
-                memory_limit: limits[at],
+                memory_start: module.code.map_or(0, |code| code.start.0),
+                memory_limit: module.code.map_or(limits[at], |code| code.start.0.saturating_add(code.bytes)),
+                file_offset: module.code.map_or(0, |code| code.offset),
                 filename: self.strings.index(&module.path),
                 build_id: self.strings.index(&build_id),
                 // These keep pprof from looking for the files, to name addresses again.
