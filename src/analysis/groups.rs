@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::summary::{Share, Shares};
-use crate::profile::{FunctionId, Profile, Sample, StackId, State, ThreadId};
+use crate::profile::{Arguments, FunctionId, Profile, Sample, StackId, State, ThreadId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
     Thread,
+    /// All threads that have one name, in whichever process.
+    ThreadName,
     Process,
+    ProcessName,
     Rank,
     Module,
     File,
@@ -20,7 +23,9 @@ impl Grouping {
     pub fn name(self) -> &'static str {
         match self {
             Self::Thread => "thread",
+            Self::ThreadName => "thread name",
             Self::Process => "process",
+            Self::ProcessName => "process name",
             Self::Rank => "rank",
             Self::Module => "module",
             Self::File => "file",
@@ -41,6 +46,8 @@ pub struct Identity<'a> {
     pub tid: Option<u32>,
     /// A thread's or a process's name, or a path.
     pub name: Option<&'a str>,
+    /// A process's.
+    pub arguments: Option<&'a Arguments>,
     /// For code with no known source file, its module.
     pub module: Option<&'a str>,
 }
@@ -48,6 +55,8 @@ pub struct Identity<'a> {
 #[derive(Clone, Debug)]
 pub struct Group<'a> {
     pub identity: Identity<'a>,
+    /// How many of the profile's threads it has or, for a place in the code, functions.
+    pub members: usize,
     pub own: Share,
     /// With what its code calls; only for modules and files, and only where there are stacks.
     pub total: Option<Share>,
@@ -75,8 +84,16 @@ pub fn of(profile: &Profile, grouping: Grouping) -> Vec<Group<'_>> {
     let shares = Shares::new(profile);
     let own = shares.own(distinct.len(), |sample| Some(sample_row(sample)));
     let mut groups: Vec<Group> = (distinct.into_keys().zip(own))
-        .map(|(identity, own)| Group { identity, own, total: None, calls: None, functions: Vec::new() })
+        .map(|(identity, own)| Group {
+            identity,
+            members: 0,
+            own,
+            total: None,
+            calls: None,
+            functions: Vec::new(),
+        })
         .collect();
+    rows.iter().for_each(|&row| groups[row].members += 1);
     if grouping.is_of_code() && profile.has_stacks() {
         let totals =
             shares.total(groups.len(), |stack: StackId| Some(rows[profile.function_of(stack).index()]));
@@ -134,7 +151,14 @@ fn of_thread(profile: &Profile, id: ThreadId, grouping: Grouping) -> Identity<'_
         Grouping::Thread => {
             Identity { pid: known(process.pid), tid: known(thread.tid), name: Some(&thread.name), ..rank }
         }
-        Grouping::Process => Identity { pid: known(process.pid), name: Some(&process.name), ..rank },
+        Grouping::Process => Identity {
+            pid: known(process.pid),
+            name: Some(&process.name),
+            arguments: profile[process.run].grain.map(|_| &process.arguments),
+            ..rank
+        },
+        Grouping::ThreadName => Identity { name: Some(&thread.name), ..Identity::default() },
+        Grouping::ProcessName => Identity { name: Some(&process.name), ..Identity::default() },
         _ => rank,
     }
 }

@@ -11,11 +11,19 @@ use crate::report::names;
 #[derive(Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
+    /// Keep only the time from this second on, counted from the program's start or from attaching
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    from: Option<f64>,
+
+    /// Keep only the time up to this second. Calls are unknown in a range of time
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    to: Option<f64>,
+
     /// Keep only threads with this id or name; * and ? are wildcards. Can be repeated
     #[arg(long, value_name = "THREAD")]
     thread: Vec<String>,
 
-    /// Keep only processes with this id or name; * and ? are wildcards. Can be repeated
+    /// Keep only processes with this id, name or command line; * and ? are wildcards. Can be repeated
     #[arg(long, value_name = "PROCESS")]
     process: Vec<String>,
 
@@ -32,12 +40,26 @@ pub struct Filters {
     inline: bool,
 }
 
+/// Also takes a time as a report prints it, such as `1.5s` or `250ms`.
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let text = text.trim();
+    let (number, per_second) =
+        text.strip_suffix("ms").map_or((text.trim_end_matches('s'), 1.0), |it| (it, 1e3));
+    let number = number.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    number.map(|number| number / per_second).ok_or("give a number of seconds, such as 2.5 or 250ms")
+}
+
 impl Filters {
+    /// Whether the user has named the threads to show.
+    pub fn names_threads(&self) -> bool {
+        !self.thread.is_empty()
+    }
+
     /// The filtered profile, and the functions in it that `wanted` names, sorted. Naming a function
     /// that exists only inlined turns `--inline` on.
     pub fn apply(&mut self, profile: Profile, wanted: &[String]) -> Result<(Profile, Vec<FunctionId>)> {
         let selection = Selection { threads: &self.thread, processes: &self.process, ranks: &self.rank };
-        let mut profile = selection.apply(profile)?;
+        let mut profile = filter::between(selection.apply(profile)?, self.from, self.to)?;
         let mut functions = Vec::new();
         for pattern in wanted {
             let found = filter::find_functions(&profile, pattern)?;
@@ -71,6 +93,8 @@ impl Filters {
         let ranks = self.rank.iter().map(|ranks| format!("--rank {ranks}"));
         (ranks.chain(self.process.iter().map(|value| typed("process", value))))
             .chain(self.thread.iter().map(|value| typed("thread", value)))
+            .chain(self.from.map(|seconds| format!("--from {seconds}")))
+            .chain(self.to.map(|seconds| format!("--to {seconds}")))
             .chain(self.hide.iter().map(|value| typed("hide", value)))
             .chain(self.inline.then(|| "--inline".to_owned()))
             .collect()

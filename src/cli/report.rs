@@ -45,6 +45,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FUNCTION", help_heading = "Filters")]
     focus: Vec<String>,
 
+    /// Also show the threads that only idled, which text and HTML on the wall clock leave out
+    #[arg(long, help_heading = "Filters")]
+    idle: bool,
+
     #[command(flatten)]
     filters: Filters,
 
@@ -166,12 +170,19 @@ fn make(arguments: &mut Arguments, format: Format, destination: Destination) -> 
     if profile.self_is_estimated && !format.shows_findings() {
         output::warning(&"a gmon file has no stacks, so --hide and --focus make self times estimates");
     }
+    let is_for_people = matches!(format, Format::Text | Format::Html);
+    let wants_all = !is_for_people || arguments.idle || arguments.filters.names_threads();
+    let idle = if wants_all { None } else { filter::Idle::of(&profile, &views.focus) };
+    if let Some(idle) = &idle {
+        profile = idle.leave_out(profile);
+    }
     let summary = Summary::of(&profile);
     let subject = Subject {
         profile: &profile,
         summary: &summary,
         filters: &filters,
         unfiltered_seconds,
+        idle: idle.as_ref(),
         findings: &findings,
     };
     write(format, &subject, &views, arguments, destination)

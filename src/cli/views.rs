@@ -27,7 +27,7 @@ pub struct ViewFlags {
     #[arg(long)]
     lines: bool,
 
-    /// Divide the time by thread, process, rank, module or source file
+    /// Divide the time by thread, thread-name, process, process-name, rank, module or file
     #[arg(long, value_enum, value_name = "GROUP", hide_possible_values = true)]
     by: Option<By>,
 }
@@ -35,7 +35,9 @@ pub struct ViewFlags {
 #[derive(Clone, Copy, ValueEnum)]
 enum By {
     Thread,
+    ThreadName,
     Process,
+    ProcessName,
     Rank,
     Module,
     File,
@@ -48,7 +50,9 @@ impl ViewFlags {
             focus,
             grouping: self.by.map(|by| match by {
                 By::Thread => Grouping::Thread,
+                By::ThreadName => Grouping::ThreadName,
                 By::Process => Grouping::Process,
+                By::ProcessName => Grouping::ProcessName,
                 By::Rank => Grouping::Rank,
                 By::Module => Grouping::Module,
                 By::File => Grouping::File,

@@ -79,7 +79,8 @@ impl<'a> Inputs<'a> {
         let unknown = policy.counts_unknown_callers().then(|| table.add_special(UNKNOWN, Role::Incidental));
         let indirect = table.add_special("<indirect child>", Role::Placeholder);
         let selections = Selections::new(&table, options, warnings);
-        let mut tally = Tally::new(&self.sum, &ArcMapper::new(self.image, &table, &selections, unknown), policy);
+        let mut tally =
+            Tally::new(&self.sum, &ArcMapper::new(self.image, &table, &selections, unknown), policy);
         if options.by_line {
             tally.add_blocks(&self.sum.blocks, &table, policy);
         } else if self.sum.has_blocks {

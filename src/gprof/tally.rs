@@ -42,7 +42,12 @@ pub struct ArcMapper<'m, 'a> {
 }
 
 impl<'m, 'a> ArcMapper<'m, 'a> {
-    pub fn new(image: &'m Image, table: &'m Table<'a>, selections: &'m Selections, unknown: Option<usize>) -> Self {
+    pub fn new(
+        image: &'m Image,
+        table: &'m Table<'a>,
+        selections: &'m Selections,
+        unknown: Option<usize>,
+    ) -> Self {
         let functions = table.placed().iter().zip(0..).scan(None, |last, (symbol, index)| {
             *last = symbol.is_function().then_some(index).or(*last);
             Some(*last)
@@ -62,14 +67,17 @@ impl<'m, 'a> ArcMapper<'m, 'a> {
 
     /// The machine code is read only where the rounding of the address can have crossed into another symbol.
     fn caller(&self, arc: &gmon::Arc, callee: usize) -> Option<usize> {
-        let (nearest, window) = (arc.caller(|address| self.table.at(address)), arc.return_addresses(self.image));
+        let (nearest, window) =
+            (arc.caller(|address| self.table.at(address)), arc.return_addresses(self.image));
         let holds_call = |&symbol: &usize| {
             let code = &self.table.symbols[symbol].addresses;
             code.start < window.start && window.end <= code.end
         };
         nearest.filter(holds_call).or_else(|| {
             let entry = self.table.symbols[callee].address();
-            arc.call_instruction(self.image, |target| target == entry).and_then(|call| self.table.at(call)).or(nearest)
+            arc.call_instruction(self.image, |target| target == entry)
+                .and_then(|call| self.table.at(call))
+                .or(nearest)
         })
     }
 }

@@ -58,7 +58,10 @@ impl SymbolSources<'_> {
             let given = named.iter().find(|image| image.build_id() == module.build_id && tells_more(image));
             if given.is_none() {
                 let installed = module.stripped.then(|| Store::find_installed(&module.build_id)).flatten();
-                found = installed.or_else(|| self.find(module.name(), &module.build_id)).filter(tells_more).map(|debug_file| with_code(module, debug_file));
+                found = installed
+                    .or_else(|| self.find(module.name(), &module.build_id))
+                    .filter(tells_more)
+                    .map(|debug_file| with_code(module, debug_file));
             }
             if let Some(image) = given.or(found.as_ref()) {
                 profile = symbols::rename(profile, id, image);

@@ -132,7 +132,11 @@ pub fn load(paths: &[PathBuf], progress: impl FnMut(usize, usize)) -> Result<Pro
 }
 
 /// The same, with further places to look for the symbols that a profile or its executable lacks.
-pub fn load_with(paths: &[PathBuf], sources: &mut SymbolSources, progress: impl FnMut(usize, usize)) -> Result<Profile> {
+pub fn load_with(
+    paths: &[PathBuf],
+    sources: &mut SymbolSources,
+    progress: impl FnMut(usize, usize),
+) -> Result<Profile> {
     let (executables, profiles) = sort_operands(paths)?;
     let needs_executable = profiles.is_empty() || profiles.iter().any(|operand| operand.kind != Kind::Native);
     if let ([first, second, ..], true) = (&executables[..], needs_executable) {

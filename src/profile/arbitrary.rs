@@ -54,7 +54,12 @@ fn run() -> impl Strategy<Value = Run> {
             grain: rank.map(|rank| u64::from(rank) * 1000),
             unsampled_seconds,
             too_deep_seconds: unsampled_seconds / 2.0,
-            bin_parts: Vec::from_iter(rank.map(|bin_bytes| BinPart { address: LinkAddr(started), bin: LinkAddr(2), bin_bytes, fraction: 0.25 })),
+            bin_parts: Vec::from_iter(rank.map(|bin_bytes| BinPart {
+                address: LinkAddr(started),
+                bin: LinkAddr(2),
+                bin_bytes,
+                fraction: 0.25,
+            })),
             notes,
         }
     })

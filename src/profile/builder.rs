@@ -50,7 +50,13 @@ impl Builder {
             rows.iter().cloned().zip(0..).collect()
         }
         let empty = Self::new(profile.origin, profile.clock);
-        Self { files: index(&profile.files), functions: index(&profile.functions), locations: index(&profile.locations), profile, ..empty }
+        Self {
+            files: index(&profile.files),
+            functions: index(&profile.functions),
+            locations: index(&profile.locations),
+            profile,
+            ..empty
+        }
     }
 
     /// What has been added so far.

@@ -1,5 +1,7 @@
 //! What a thread was doing when it was sampled.
 
+use super::{Clock, Profile};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum State {
     /// On a CPU, in a profile that cannot tell which of the next three it was.
@@ -37,5 +39,22 @@ impl State {
 
     pub fn is_waiting(self) -> bool {
         matches!(self, Self::Waiting | Self::Blocked | Self::Ready)
+    }
+}
+
+impl Profile {
+    /// Whether all its running is divided into user and kernel time.
+    pub fn tells_kernel_time(&self) -> bool {
+        self.divides(State::Running)
+    }
+
+    /// Whether it has waiting, and all of that is divided into being blocked and being ready.
+    pub fn tells_ready_time(&self) -> bool {
+        self.clock == Clock::Wall && self.divides(State::Waiting)
+    }
+
+    /// Kinds of time and the timeline came into the file format together.
+    fn divides(&self, undivided: State) -> bool {
+        self.grain().is_some() && self.samples.iter().all(|sample| sample.state != undivided)
     }
 }

@@ -8,6 +8,7 @@ pub mod findings;
 pub mod html;
 pub mod json;
 pub mod names;
+mod portions;
 pub mod source;
 pub mod text;
 mod titles;

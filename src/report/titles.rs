@@ -1,6 +1,6 @@
 //! What to call a profile and its threads. All of it is safe to print.
 
-use crate::profile::{Clock, ProcessId, Profile, ThreadId};
+use crate::profile::{Arguments, Clock, ProcessId, Profile, ThreadId};
 use crate::report::{names, units};
 
 /// The command that was profiled or, failing that, the executable's name.
@@ -34,8 +34,17 @@ pub fn amount(profile: &Profile, value: f64) -> String {
     if profile.unit == "seconds" { figure } else { format!("{figure} {}", names::safe(&profile.unit)) }
 }
 
+/// A program's name and its arguments, as they would be typed.
+pub fn with_arguments(name: &str, arguments: &Arguments) -> String {
+    arguments
+        .words()
+        .fold(names::safe(name).into_owned(), |line, word| format!("{line} {}", names::quoted(word)))
+}
+
 pub fn process(profile: &Profile, id: ProcessId) -> String {
-    qualified(profile, id, &profile[id].name, profile[id].pid)
+    const COLUMNS: usize = 80;
+    let command = with_arguments(&profile[id].name, &profile[id].arguments);
+    qualified(profile, id, &names::clip(&command, COLUMNS), profile[id].pid)
 }
 
 pub fn thread(profile: &Profile, id: ThreadId) -> String {

@@ -1,5 +1,6 @@
 //! What the text and JSON reports are made from.
 
+use crate::analysis::filter::Idle;
 use crate::analysis::groups::Grouping;
 use crate::analysis::summary::Summary;
 use crate::analysis::tree::Direction;
@@ -13,13 +14,22 @@ pub struct Subject<'a> {
     pub filters: &'a [String],
     /// The total before any filter.
     pub unfiltered_seconds: f64,
+    /// The threads that were left out because they only idled.
+    pub idle: Option<&'a Idle>,
     /// Made from the unfiltered profile, since a filter neither causes nor cures them.
     pub findings: &'a [Finding],
 }
 
 impl<'a> Subject<'a> {
     pub fn unfiltered(profile: &'a Profile, summary: &'a Summary, findings: &'a [Finding]) -> Self {
-        Self { profile, summary, filters: &[], unfiltered_seconds: summary.total_seconds, findings }
+        Self {
+            profile,
+            summary,
+            filters: &[],
+            unfiltered_seconds: summary.total_seconds,
+            idle: None,
+            findings,
+        }
     }
 }
 

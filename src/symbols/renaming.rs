@@ -14,7 +14,9 @@ pub fn rename(mut profile: Profile, module: ModuleId, image: &Image) -> Profile 
     let old_calls = std::mem::take(&mut profile.calls);
     // A file that holds only debug information lacks the code by which stubs are named.
     let gets_name = |function: &Function, address: LinkAddr| {
-        function.module == module && !function.symbol.ends_with("@plt") && image.function_at(address).is_some()
+        function.module == module
+            && !function.symbol.ends_with("@plt")
+            && image.function_at(address).is_some()
     };
     let renamed: Vec<(LocationId, LinkAddr)> = (profile.locations.iter().enumerate())
         .filter(|(_, location)| gets_name(&profile[location.function], location.address))
@@ -65,12 +67,14 @@ pub fn rename(mut profile: Profile, module: ModuleId, image: &Image) -> Profile 
 
 /// Drops the locations and functions of `module` to which nothing refers any more.
 fn drop_unused(profile: &mut Profile, module: ModuleId) {
-    let mut is_used: Vec<bool> = profile.locations.iter().map(|row| profile[row.function].module != module).collect();
+    let mut is_used: Vec<bool> =
+        profile.locations.iter().map(|row| profile[row.function].module != module).collect();
     locations_used(profile).for_each(|id| is_used[id.index()] = true);
     let places = keep(&mut profile.locations, &is_used);
     locations_used(profile).for_each(|id| *id = LocationId::new(places[id.index()]));
 
-    let mut is_used: Vec<bool> = profile.functions.iter().map(|row| row.module != module || row.calls_are_lower_bound).collect();
+    let mut is_used: Vec<bool> =
+        profile.functions.iter().map(|row| row.module != module || row.calls_are_lower_bound).collect();
     functions_used(profile).for_each(|id| is_used[id.index()] = true);
     let places = keep(&mut profile.functions, &is_used);
     functions_used(profile).for_each(|id| *id = FunctionId::new(places[id.index()]));
@@ -83,7 +87,8 @@ fn locations_used(profile: &mut Profile) -> impl Iterator<Item = &mut LocationId
 
 fn functions_used(profile: &mut Profile) -> impl Iterator<Item = &mut FunctionId> {
     let frames = profile.locations.iter_mut().flat_map(|location| {
-        std::iter::once(&mut location.function).chain(location.inlined.iter_mut().map(|inner| &mut inner.function))
+        std::iter::once(&mut location.function)
+            .chain(location.inlined.iter_mut().map(|inner| &mut inner.function))
     });
     frames.chain(profile.calls.iter_mut().map(|call| &mut call.callee))
 }
@@ -92,5 +97,8 @@ fn functions_used(profile: &mut Profile) -> impl Iterator<Item = &mut FunctionId
 fn keep<Row>(rows: &mut Vec<Row>, is_used: &[bool]) -> Vec<usize> {
     let mut flags = is_used.iter();
     rows.retain(|_| flags.next() == Some(&true));
-    is_used.iter().scan(0, |kept, &is_used| Some(std::mem::replace(kept, *kept + usize::from(is_used)))).collect()
+    is_used
+        .iter()
+        .scan(0, |kept, &is_used| Some(std::mem::replace(kept, *kept + usize::from(is_used))))
+        .collect()
 }

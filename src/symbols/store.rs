@@ -55,7 +55,8 @@ fn by_build_id(root: &Path, name: &str) -> PathBuf {
 
 /// The file at `path`, if it is of this build and has something to tell.
 pub fn open_build(path: &Path, id: &[u8]) -> Option<Image> {
-    debug_file::open(path).filter(|file| !id.is_empty() && file.build_id() == id && file.detail() > Detail::None)
+    debug_file::open(path)
+        .filter(|file| !id.is_empty() && file.build_id() == id && file.detail() > Detail::None)
 }
 
 /// How much a file itself says about its code.
@@ -85,7 +86,9 @@ fn search(folders: &[PathBuf]) -> FxHashMap<Vec<u8>, PathBuf> {
             left -= 1;
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 pending.push_back(entry.path());
-            } else if let Some(file) = debug_file::open(&entry.path()).filter(|file| !file.build_id().is_empty()) {
+            } else if let Some(file) =
+                debug_file::open(&entry.path()).filter(|file| !file.build_id().is_empty())
+            {
                 let found = (file.detail(), entry.path());
                 let known = best.entry(file.build_id().to_vec()).or_insert_with(|| found.clone());
                 *known = found.max(known.clone());

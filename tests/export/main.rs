@@ -9,3 +9,4 @@ mod hostile;
 mod page;
 mod profiles;
 mod readers;
+mod timeline;

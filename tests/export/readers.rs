@@ -75,7 +75,9 @@ pub fn callgrind_times(scratch: &Scratch, event: &str) -> Amounts {
 }
 
 fn add_stack(amounts: &mut Amounts, stack: &[&str], seconds: f64) {
-    amounts.entry(stack[stack.len() - 1].to_owned()).or_default()[0] += seconds;
+    // An empty stack is a gap in the timeline.
+    let Some(&leaf) = stack.last() else { return };
+    amounts.entry(leaf.to_owned()).or_default()[0] += seconds;
     for name in BTreeSet::from_iter(stack) {
         amounts.entry((*name).to_owned()).or_default()[1] += seconds;
     }
@@ -123,7 +125,9 @@ pub fn firefox(scratch: &Scratch, category: Option<&str>) -> Amounts {
             let function = at(&frames["func"], at(&stacks["frame"], stack));
             text(at(&thread["stringArray"], at(&thread["funcTable"]["name"], function)))
         };
-        for (leaf, weight) in rows(&samples["stack"]).iter().zip(rows(&samples["weight"])) {
+        for (leaf, weight) in
+            rows(&samples["stack"]).iter().zip(rows(&samples["weight"])).filter(|(leaf, _)| !leaf.is_null())
+        {
             let kind = at(&file["meta"]["categories"], at(&frames["category"], at(&stacks["frame"], leaf)));
             let outward = std::iter::successors(Some(leaf), |stack| {
                 Some(at(&stacks["prefix"], stack)).filter(|up| !up.is_null())

@@ -52,7 +52,10 @@ fn both_commands_share_out_glibcs_bins_and_find_its_callers_alike() {
         source += &format!("__attribute__((noipa)) void f{number}(void) {{ {call} v += {number}; }}\n");
     }
     let calls: String = (0..40).map(|number| format!("f{number}();")).collect();
-    let program = Program::from_c(&format!("{source} int main(void) {{ {calls} }}"), "-Os -pg -mfentry -fno-pie -no-pie");
+    let program = Program::from_c(
+        &format!("{source} int main(void) {{ {calls} }}"),
+        "-Os -pg -mfentry -fno-pie -no-pie",
+    );
     program.sh("./prog").ok();
     // The file is glibc's own, with samples put into every bin.
     let mut file = program.read("gmon.out");
@@ -61,7 +64,8 @@ fn both_commands_share_out_glibcs_bins_and_find_its_callers_alike() {
     program.write("gmon.out", file);
 
     let (report, classic) = (program.report(&["prog", "gmon.out"]), program.gprof("-b prog").ok().stdout);
-    let rows: Vec<_> = flat(&classic).into_iter().filter(|row| row.name[1..].parse::<u32>().is_ok()).collect();
+    let rows: Vec<_> =
+        flat(&classic).into_iter().filter(|row| row.name[1..].parse::<u32>().is_ok()).collect();
     assert_eq!(rows.len(), 40);
     for row in rows {
         let seconds = function(&report, &row.name)["self_seconds"].as_f64().unwrap();
@@ -100,10 +104,14 @@ fn the_interval_covers_all_that_a_shared_bin_leaves_open() {
 fn the_hooks_of_ports_are_overhead() {
     for hook in ["_mcount_internal", "mcount_internal"] {
         let program = firmware(hook);
-        program.save(&program.profile(&[(hook, 600), ("filter", 300), ("draw", 100)], &[("main", "filter", 3000)]));
+        program.save(
+            &program.profile(&[(hook, 600), ("filter", 300), ("draw", 100)], &[("main", "filter", 3000)]),
+        );
         let report = program.report(&["prog", "gmon.out"]);
         assert!((function(&report, "filter")["self_percent"].as_f64().unwrap() - 75.0).abs() < 1e-9);
-        assert!(findings(&report).contains(&"hook-overhead") && !messages(&report).contains("arcprof record"));
+        assert!(
+            findings(&report).contains(&"hook-overhead") && !messages(&report).contains("arcprof record")
+        );
         assert_eq!(flat(&program.gprof("-b prog").ok().stdout)[0].percent, 75.0);
         program.agrees("-b prog");
     }
@@ -120,7 +128,8 @@ fn labels_in_a_windows_program_are_not_functions() {
     for prefix in ["i686-w64-mingw32-", "x86_64-w64-mingw32-"] {
         let program = windows(prefix, source);
         program.save(&program.profile(&[("again", 60), ("_later", 40)], &[]));
-        let (report, classic) = (program.report(&["prog", "gmon.out"]), program.gprof("-b -p prog").ok().stdout);
+        let (report, classic) =
+            (program.report(&["prog", "gmon.out"]), program.gprof("-b -p prog").ok().stdout);
         for (row, (name, percent)) in flat(&classic).into_iter().zip([("scan", 60.0), ("play", 40.0)]) {
             assert_eq!((row.name.as_str(), row.percent), (name, percent));
             assert!((function(&report, name)["self_percent"].as_f64().unwrap() - percent).abs() < 1e-9);
@@ -134,8 +143,13 @@ fn no_cure_asks_to_record_what_cannot_be_recorded() {
     let hosted = FIRMWARE.replace("HOOK", "spare");
     let scratch = Scratch::new();
     scratch.write("main.c", &hosted);
-    let foreign = Program::build(scratch, "arm-linux-gnueabihf-", "arm-linux-gnueabihf-gcc -O1 -pg main.c -o prog");
-    let targets = [(firmware("spare"), "", "timer"), (windows("i686-w64-mingw32-", &hosted), "_", ""), (foreign, "", "")];
+    let foreign =
+        Program::build(scratch, "arm-linux-gnueabihf-", "arm-linux-gnueabihf-gcc -O1 -pg main.c -o prog");
+    let targets = [
+        (firmware("spare"), "", "timer"),
+        (windows("i686-w64-mingw32-", &hosted), "_", ""),
+        (foreign, "", ""),
+    ];
     for (program, underscore, hint) in targets {
         let [main, both, filter] = ["main", "both", "filter"].map(|name| format!("{underscore}{name}"));
         let calls = [(&*main, &*filter, 30_000_000), (&both, &filter, 7), (&main, &both, 7)];
@@ -145,11 +159,14 @@ fn no_cure_asks_to_record_what_cannot_be_recorded() {
             program.save(&program.profile(&[(&filter, samples)], calls));
             program.arcprof(&["merge", "-o", "stored.arcprof", "prog", "gmon.out"]).ok();
             let report = program.report(&["stored.arcprof"]);
-            let said = messages(&report) + &program.arcprof(&["doctor", "prog", "gmon.out"]).ok().stdout.replace('\n', " ");
+            let said = messages(&report)
+                + &program.arcprof(&["doctor", "prog", "gmon.out"]).ok().stdout.replace('\n', " ");
             assert!(!said.contains(" record") && (samples > 0 || said.contains(hint)), "{said}");
             codes.extend(findings(&report).into_iter().map(str::to_owned));
         }
-        for code in ["few-samples", "hook-overhead", "totals-from-averages", "totals-in-cycle", "saturated-bins"] {
+        for code in
+            ["few-samples", "hook-overhead", "totals-from-averages", "totals-in-cycle", "saturated-bins"]
+        {
             assert!(codes.iter().any(|found| found == code), "no {code} in {codes:?}");
         }
         let missing = program.arcprof(&["report", "prog", "absent.out"]).exits(1).stderr;

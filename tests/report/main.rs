@@ -6,6 +6,7 @@ mod output;
 mod parts;
 #[path = "../support/mod.rs"]
 mod support;
+mod time;
 mod views;
 
 use serde_json::Value;

@@ -6,6 +6,8 @@
 mod build;
 mod cut_stacks;
 mod estimates;
+mod openmp;
+mod page_faults;
 mod sampling;
 mod tail_calls;
 
@@ -21,8 +23,12 @@ pub use tail_calls::tail_calls;
 /// the stored ones first.
 pub fn findings(profile: &Profile) -> Vec<Finding> {
     let times = Times::of(profile);
-    let derived =
-        [sampling::findings(profile, &times), build::findings(profile, &times), estimates::findings(profile)];
+    let derived = [
+        sampling::findings(profile, &times),
+        build::findings(profile, &times),
+        estimates::findings(profile),
+        page_faults::finding(profile).into_iter().chain(openmp::finding(profile)).collect(),
+    ];
     let mut found = stored(profile);
     let mut codes: FxHashSet<String> = found.iter().map(|finding| finding.code.clone()).collect();
     found.extend(derived.into_iter().flatten().filter(|finding| codes.insert(finding.code.clone())));

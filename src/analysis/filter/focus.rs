@@ -21,7 +21,7 @@ pub fn focus(mut profile: Profile, functions: &[FunctionId]) -> Profile {
 }
 
 /// For each stack, whether it has a focused frame.
-fn stacks_within(profile: &Profile, focused: &[bool]) -> Vec<bool> {
+pub(super) fn stacks_within(profile: &Profile, focused: &[bool]) -> Vec<bool> {
     let mut within: Vec<bool> = Vec::with_capacity(profile.stacks.len());
     for stack in &profile.stacks {
         let inherited = stack.parent.is_some_and(|parent| within[parent.index()]);

@@ -4,16 +4,20 @@
 mod focus;
 mod graph;
 mod hide;
+mod idle;
 mod inline;
 mod pattern;
+mod period;
 mod select;
 #[cfg(test)]
 mod tests;
 
 pub use focus::focus;
 pub use hide::hide;
+pub use idle::Idle;
 pub use inline::expand_inlined;
 pub use pattern::{find_functions, only_inlined};
+pub use period::between;
 pub use select::{Ranks, Selection};
 
 use rustc_hash::FxHashMap;

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use wildmatch::WildMatch;
 
 use crate::error::{Error, Result};
-use crate::profile::{ProcessId, Profile, RunId, ThreadId};
+use crate::profile::{Arguments, ProcessId, Profile, RunId, ThreadId};
 
 /// How many of the choices an error lists.
 const CHOICES_SHOWN: usize = 8;
@@ -56,9 +56,10 @@ impl Selection<'_> {
         let kept = by_rank(&profile, all, self.ranks)?;
         let kept = by_identity(kept, self.processes, "process", |thread| {
             let process = &profile[profile[thread].process];
-            (process.pid, &process.name)
+            (process.pid, &process.name, Some(&process.arguments))
         })?;
-        let kept = by_identity(kept, self.threads, "thread", |id| (profile[id].tid, &profile[id].name))?;
+        let kept =
+            by_identity(kept, self.threads, "thread", |id| (profile[id].tid, &profile[id].name, None))?;
         keep_threads(&mut profile, &kept);
         Ok(profile)
     }
@@ -84,20 +85,26 @@ fn by_identity<'a>(
     threads: Vec<ThreadId>,
     wanted: &[String],
     kind: &str,
-    identity: impl Fn(ThreadId) -> (u32, &'a String),
+    identity: impl Fn(ThreadId) -> (u32, &'a String, Option<&'a Arguments>),
 ) -> Result<Vec<ThreadId>> {
     let mut kept = vec![wanted.is_empty(); threads.len()];
     for word in wanted {
         let (pattern, number) = (WildMatch::new(word), word.trim().parse::<u32>().ok());
         let mut found = false;
         for (&thread, kept) in threads.iter().zip(&mut kept) {
-            let (id, name) = identity(thread);
-            if number == Some(id) || pattern.matches(name) {
+            let (id, name, arguments) = identity(thread);
+            let command =
+                |arguments: &Arguments| arguments.words().fold(name.clone(), |line, word| line + " " + word);
+            if number == Some(id)
+                || pattern.matches(name)
+                || arguments.is_some_and(|it| pattern.matches(&command(it)))
+            {
                 (*kept, found) = (true, true);
             }
         }
         if !found {
-            return Err(no_such(kind, word, threads.iter().map(|&thread| identity(thread)).collect()));
+            let present = threads.iter().map(|&thread| identity(thread)).map(|(id, name, _)| (id, name));
+            return Err(no_such(kind, word, present.collect()));
         }
     }
     Ok(threads.into_iter().zip(kept).filter_map(|(thread, kept)| kept.then_some(thread)).collect())
@@ -116,7 +123,7 @@ fn no_such(kind: &str, word: &str, present: BTreeSet<(u32, &String)>) -> Error {
 }
 
 /// Drops the other threads, and the processes and runs that are left with none.
-fn keep_threads(profile: &mut Profile, kept: &[ThreadId]) {
+pub(super) fn keep_threads(profile: &mut Profile, kept: &[ThreadId]) {
     let threads = keep_rows(&mut profile.threads, kept.iter().map(|thread| thread.index()));
     let processes = keep_rows(&mut profile.processes, profile.threads.iter().map(|row| row.process.index()));
     let runs = keep_rows(&mut profile.runs, profile.processes.iter().map(|row| row.run.index()));

@@ -33,7 +33,8 @@ pub fn doubts(profile: &Profile, row: impl Fn(&Sample) -> Option<usize>) -> FxHa
         }
     }
     // A group that has the whole bin, such as a module, is in no doubt.
-    for ((row, _, _, bytes), (seconds, fraction)) in held.into_iter().filter(|(_, held)| held.1 < 1.0 - 1e-9) {
+    for ((row, _, _, bytes), (seconds, fraction)) in held.into_iter().filter(|(_, held)| held.1 < 1.0 - 1e-9)
+    {
         let doubt = doubts.entry(row).or_default();
         doubt.fewer += seconds;
         doubt.more += seconds / fraction - seconds;

@@ -1,6 +1,6 @@
 //! The running sums from which means and variances follow.
 
-use crate::profile::Sample;
+use crate::profile::{Sample, State};
 
 /// The amounts of some samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -8,6 +8,9 @@ pub struct Tally {
     pub seconds: f64,
     /// The part of `seconds` spent blocked or ready without a CPU.
     pub waiting_seconds: f64,
+    /// The parts that are known to have been spent in the kernel, and ready without a CPU.
+    pub kernel_seconds: f64,
+    pub ready_seconds: f64,
     pub samples: f64,
     /// The sum of each observation's weight squared: the variance of `seconds`, had they come at
     /// random. Time that was measured, and not placed by samples, adds none.
@@ -18,8 +21,15 @@ impl Tally {
     /// `placed` is all the time that the sample's observations decided the place of.
     pub(super) fn of(sample: &Sample, placed: f64) -> Self {
         let variance = if sample.count > 0.0 { placed * placed / sample.count } else { 0.0 };
-        let waiting_seconds = if sample.state.is_waiting() { sample.seconds } else { 0.0 };
-        Self { seconds: sample.seconds, waiting_seconds, samples: sample.count, variance }
+        let seconds_if = |holds| if holds { sample.seconds } else { 0.0 };
+        Self {
+            seconds: sample.seconds,
+            waiting_seconds: seconds_if(sample.state.is_waiting()),
+            kernel_seconds: seconds_if(sample.state.is_in_kernel()),
+            ready_seconds: seconds_if(sample.state == State::Ready),
+            samples: sample.count,
+            variance,
+        }
     }
 }
 
@@ -27,6 +37,8 @@ impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.seconds += other.seconds;
         self.waiting_seconds += other.waiting_seconds;
+        self.kernel_seconds += other.kernel_seconds;
+        self.ready_seconds += other.ready_seconds;
         self.samples += other.samples;
         self.variance += other.variance;
     }

@@ -19,6 +19,10 @@ pub struct Summary {
     pub total_seconds: f64,
     /// The part of `total_seconds` spent blocked or ready without a CPU.
     pub waiting_seconds: f64,
+    /// The part of running that was in the kernel, and the part of waiting that was for a CPU; `None` if
+    /// the profile cannot tell.
+    pub kernel_seconds: Option<f64>,
+    pub ready_seconds: Option<f64>,
     /// Time in the counting hooks.
     pub overhead_seconds: f64,
     /// The observations behind `total_seconds`.
@@ -84,6 +88,8 @@ impl Summary {
             estimated: !profile.has_stacks(),
             total_seconds: whole.seconds,
             waiting_seconds: whole.waiting_seconds,
+            kernel_seconds: profile.tells_kernel_time().then_some(whole.kernel_seconds),
+            ready_seconds: profile.tells_ready_time().then_some(whole.ready_seconds),
             overhead_seconds: 0.0,
             samples: whole.samples,
             runs: shares.runs(),

@@ -8,6 +8,10 @@ pub struct Share {
     pub seconds: f64,
     /// The part of `seconds` spent blocked or ready without a CPU.
     pub waiting_seconds: f64,
+    /// The part of running that was in the kernel, and the part of waiting that was for a CPU; `None` if
+    /// the profile cannot tell.
+    pub kernel_seconds: Option<f64>,
+    pub ready_seconds: Option<f64>,
     /// The observations behind it; 0 for an estimate.
     pub samples: f64,
     pub percent: f64,
@@ -26,6 +30,8 @@ impl Share {
         Self {
             seconds: share.tally.seconds,
             waiting_seconds: share.tally.waiting_seconds,
+            kernel_seconds: None,
+            ready_seconds: None,
             samples: share.tally.samples,
             percent: share.percent,
             interval: Some(share.interval),
@@ -38,18 +44,29 @@ impl Share {
 pub struct Shares<'a> {
     estimator: Estimator<'a>,
     are_estimates: bool,
+    tells_kernel_time: bool,
+    tells_ready_time: bool,
 }
 
 impl<'a> Shares<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        Self { estimator: Estimator::new(profile), are_estimates: profile.self_is_estimated }
+        Self {
+            estimator: Estimator::new(profile),
+            are_estimates: profile.self_is_estimated,
+            tells_kernel_time: profile.tells_kernel_time(),
+            tells_ready_time: profile.tells_ready_time(),
+        }
     }
 
     fn share(&self, share: stats::Share) -> Share {
         if self.are_estimates {
             Share { seconds: share.tally.seconds, percent: share.percent, ..Share::default() }
         } else {
-            Share::measured(share)
+            Share {
+                kernel_seconds: self.tells_kernel_time.then_some(share.tally.kernel_seconds),
+                ready_seconds: self.tells_ready_time.then_some(share.tally.ready_seconds),
+                ..Share::measured(share)
+            }
         }
     }
 

@@ -10,8 +10,8 @@ use super::parse::{Arc, Format, GmonError};
 use super::{Decoder, Histogram, Sum};
 use crate::error::{Error, Result};
 use crate::profile::{
-    BinPart, Builder, Circumstance, Clock, Cure, Finding, LinkAddr, LocationId, Origin, Process, Profile, Run, Sample, State,
-    Thread, ThreadId,
+    BinPart, Builder, Circumstance, Clock, Cure, Finding, LinkAddr, LocationId, Origin, Process, Profile,
+    Run, Sample, State, Thread, ThreadId,
 };
 use crate::symbols::{self, CallSite, Callee, CountedCall, Image, Resolver};
 
@@ -121,7 +121,11 @@ impl<'a> Reader<'a> {
                 "the histogram's bin at {full:#x} holds 65535 samples, all that it can, so time there is missing;"
             );
             let cure = Cure::by_recording("sum several shorter runs, or use `arcprof record`");
-            notes.push(Finding::fault("saturated-bins", evidence).cure(cure).cure_for(Circumstance::Unrecordable, "sum several shorter runs"));
+            notes.push(
+                Finding::fault("saturated-bins", evidence)
+                    .cure(cure)
+                    .cure_for(Circumstance::Unrecordable, "sum several shorter runs"),
+            );
         }
         notes
     }

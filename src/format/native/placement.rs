@@ -5,7 +5,8 @@ use prost::bytes::Bytes;
 use super::column::Value;
 use crate::profile::{BinPart, LinkAddr, Platform, Segment};
 
-const PLATFORMS: [Platform; 4] = [Platform::Recordable, Platform::OtherProcessor, Platform::Windows, Platform::Firmware];
+const PLATFORMS: [Platform; 4] =
+    [Platform::Recordable, Platform::OtherProcessor, Platform::Windows, Platform::Firmware];
 
 impl Value for Platform {
     fn put(&self, column: &mut Vec<u8>) {
@@ -24,7 +25,11 @@ impl Value for Segment {
     }
 
     fn take(column: &mut Bytes) -> Option<Self> {
-        Some(Self { start: LinkAddr(u64::take(column)?), bytes: u64::take(column)?, offset: u64::take(column)? })
+        Some(Self {
+            start: LinkAddr(u64::take(column)?),
+            bytes: u64::take(column)?,
+            offset: u64::take(column)?,
+        })
     }
 }
 

@@ -28,6 +28,10 @@ struct FunctionRow {
     total_waiting_seconds: f64,
     calls: Option<u64>,
     calls_are_lower_bound: bool,
+    self_kernel_seconds: Option<f64>,
+    total_kernel_seconds: Option<f64>,
+    self_ready_seconds: Option<f64>,
+    total_ready_seconds: Option<f64>,
 }
 
 #[derive(Default, Serialize)]
@@ -62,6 +66,10 @@ pub fn functions(out: &mut dyn Write, profile: &Profile, summary: &Summary) -> i
             total_is_estimated: summary.estimated,
             self_waiting_seconds: row.own.waiting_seconds,
             total_waiting_seconds: row.total.waiting_seconds,
+            self_kernel_seconds: row.own.kernel_seconds,
+            total_kernel_seconds: row.total.kernel_seconds,
+            self_ready_seconds: row.own.ready_seconds,
+            total_ready_seconds: row.total.ready_seconds,
             calls: row.calls,
             calls_are_lower_bound: profile[id].calls_are_lower_bound && row.calls.is_some(),
         }

@@ -1,13 +1,13 @@
 //! The Firefox Profiler's processed format.
-//!
-//! A profile keeps no order of events, so each thread's stacks are laid end to end.
 
 use fxprof_processed_profile as fx;
 use rustc_hash::FxHashMap;
 
+use super::order::{self, Piece};
 use super::stacks::{MAX_BYTES, Stacks, Weight, frame_name};
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
+use crate::profile::timeline::SPARE_SPANS;
 use crate::profile::{FunctionId, ProcessId, Profile, ThreadId};
 use crate::report::{names, titles};
 
@@ -16,21 +16,45 @@ const MAX_MILLISECONDS: f64 = 1e6 * i32::MAX as f64;
 /// Roughly what the tables take, for each thread and for each of its stacks.
 const BYTES_PER_THREAD: u64 = 2000;
 const BYTES_PER_STACK: u64 = 100;
+/// The viewer gives a sample's whole weight to the instant at which it starts, so a long wait is cut into
+/// samples of this many milliseconds. They are longer if the profile would else have more than so many.
+const SAMPLE_MILLISECONDS: f64 = 10.0;
+const MOST_CUTS: f64 = 200_000.0;
 
 pub fn render(profile: &Profile, summary: &Summary) -> Result<String> {
     if summary.total_seconds * 1e3 > MAX_MILLISECONDS {
         return Err(Error::new("the amounts are too large for the firefox format; choose speedscope"));
     }
-    let stacks = Stacks::of(profile, summary);
+    let mut stacks = Stacks::of(profile, summary);
     check_size(profile, &stacks)?;
+    round_to_milliseconds(&mut stacks.weights);
+    let longest = match profile.grain() {
+        Some(_) => (summary.total_seconds * 1e3 / MOST_CUTS).max(SAMPLE_MILLISECONDS) as i32,
+        None => i32::MAX,
+    };
     let mut writer = Writer::new(profile, &stacks);
-    for weights in stacks.weights.chunk_by(|a, b| a.thread == b.thread) {
-        writer.add_thread(weights);
+    for pieces in order::by_thread(profile, &stacks, SPARE_SPANS) {
+        writer.add_thread(&pieces, longest);
     }
     if stacks.weights.is_empty() {
-        writer.add_thread(&[]);
+        writer.add_thread(&[], longest);
     }
     Ok(serde_json::to_string(&writer.out).map_err(Error::new)? + "\n")
+}
+
+/// The whole milliseconds by which `seconds` take a running `sum` on. Rounding the sum, and not each
+/// part, keeps the errors from adding up.
+fn advance(sum: &mut f64, seconds: f64) -> u64 {
+    let before = std::mem::replace(sum, *sum + seconds * 1e3);
+    (sum.round() - before.round()) as u64
+}
+
+/// The format's weights are whole numbers.
+fn round_to_milliseconds(weights: &mut [Weight]) {
+    for weights in weights.chunk_by_mut(|a, b| a.thread == b.thread) {
+        let mut sum = 0.0;
+        weights.iter_mut().for_each(|weight| weight.seconds = advance(&mut sum, weight.seconds) as f64 / 1e3);
+    }
 }
 
 /// Each thread gets its own copy of the stacks and names that it shares with others.
@@ -96,29 +120,39 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn add_thread(&mut self, weights: &[Weight]) {
-        let thread = self.thread(weights.first().and_then(|weight| weight.thread));
+    /// `longest` is the most milliseconds in one sample.
+    fn add_thread(&mut self, pieces: &[Piece], longest: i32) {
+        let weights = &self.stacks.weights;
+        let thread = self.thread(pieces.first().and_then(|piece| weights[piece.weight].thread));
         self.known.clear();
-        // Weights are whole milliseconds. Rounding the running sum keeps the errors from adding up.
-        let (mut elapsed, mut written) = (0.0, 0_u64);
-        for weight in weights {
-            elapsed += weight.seconds * 1e3;
-            let end = elapsed.round() as u64;
-            while written < end {
-                let length = i32::try_from(end - written).unwrap_or(i32::MAX);
-                let cpu = if weight.waiting { 0.0 } else { f64::from(length) };
-                let stack = self.leaf(thread, weight);
+        let mut sums = FxHashMap::<usize, f64>::default();
+        // A sample states the CPU time since the one before it.
+        let (mut now, mut cpu) = (0.0, 0.0);
+        for (number, piece) in pieces.iter().enumerate() {
+            if piece.gap > 0.0 && number > 0 {
+                // Without it, the viewer would stretch the last stack across the gap.
                 self.out.add_sample(
                     thread,
-                    at(written as f64),
-                    Some(stack),
-                    fx::CpuDelta::from_millis(cpu),
-                    length,
+                    at(now),
+                    None,
+                    fx::CpuDelta::from_millis(std::mem::take(&mut cpu)),
+                    0,
                 );
-                written += length as u64;
             }
+            now += piece.gap * 1e3;
+            let weight = &weights[piece.weight];
+            let whole = advance(sums.entry(piece.weight).or_default(), piece.seconds);
+            for done in (0..whole).step_by(longest as usize) {
+                let length = (whole - done).min(longest as u64) as i32;
+                let start = now + piece.seconds * 1e3 * done as f64 / whole as f64;
+                let stack = self.leaf(thread, weight);
+                self.out.add_sample(thread, at(start), Some(stack), fx::CpuDelta::from_millis(cpu), length);
+                cpu = if weight.waiting { 0.0 } else { f64::from(length) };
+            }
+            now += piece.seconds * 1e3;
         }
-        self.out.set_thread_end_time(thread, at(written as f64));
+        self.out.set_thread_start_time(thread, at(pieces.first().map_or(0.0, |piece| piece.gap * 1e3)));
+        self.out.set_thread_end_time(thread, at(now));
     }
 
     fn thread(&mut self, id: Option<ThreadId>) -> fx::ThreadHandle {

@@ -10,6 +10,7 @@ pub mod drawing;
 pub mod firefox;
 pub mod flame;
 pub mod folded;
+mod order;
 pub mod pprof;
 pub mod speedscope;
 mod stacks;

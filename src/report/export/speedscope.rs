@@ -1,10 +1,12 @@
-//! speedscope's own format, with one sampled profile for each thread.
+//! speedscope's own format, with one sampled profile for each thread. Its samples follow each other
+//! without a break, so an empty stack stands for time in which the thread was not sampled.
 
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
 use super::CREATOR;
-use super::stacks::{Stacks, Weight, check_size, frame_name};
+use super::order::{self, Piece};
+use super::stacks::{MAX_BYTES, Stacks, check_size, frame_name};
 use crate::analysis::summary::Summary;
 use crate::error::{Error, Result};
 use crate::profile::{FunctionId, Profile};
@@ -53,13 +55,17 @@ struct Sampled<'a> {
 struct Samples<'a> {
     stacks: &'a Stacks,
     frames: &'a FxHashMap<Option<FunctionId>, usize>,
-    weights: &'a [Weight],
+    /// `None` is a gap.
+    steps: Vec<Option<usize>>,
 }
 
 impl Serialize for Samples<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.weights.iter().map(|weight| {
-            self.stacks.path(weight.step).iter().map(|function| self.frames[function]).collect::<Vec<_>>()
+        serializer.collect_seq(self.steps.iter().map(|step| {
+            step.iter()
+                .flat_map(|&step| self.stacks.path(step))
+                .map(|function| self.frames[&function])
+                .collect::<Vec<_>>()
         }))
     }
 }
@@ -76,14 +82,17 @@ pub fn render(profile: &Profile, summary: &Summary) -> Result<String> {
             frames.len() - 1
         });
     }
-    let mut threads: Vec<&[Weight]> = stacks.weights.chunk_by(|a, b| a.thread == b.thread).collect();
+    // Where stacks are deep, the timeline is coarsened until it fits.
+    let bytes = || stacks.weights.iter().map(|weight| sizes[weight.step]);
+    let spare = (MAX_BYTES - bytes().sum::<u64>()) / bytes().max().unwrap_or(1);
+    let mut threads = order::by_thread(profile, &stacks, spare as usize);
     if threads.is_empty() {
         // speedscope cannot open a file without a profile.
-        threads.push(&[]);
+        threads.push(Vec::new());
     }
-    let sampled = |weights| sampled(profile, Samples { stacks: &stacks, frames: &indices, weights });
-    let mut profiles: Vec<Sampled> = threads.into_iter().map(sampled).collect();
-    profiles.sort_by(|a, b| b.end_value.total_cmp(&a.end_value));
+    let seconds = |pieces: &[Piece]| pieces.iter().map(|piece| piece.seconds).sum::<f64>();
+    threads.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
+    let profiles = threads.iter().map(|pieces| sampled(profile, &stacks, &indices, pieces)).collect();
     let file = File {
         schema: "https://www.speedscope.app/file-format-schema.json",
         exporter: CREATOR,
@@ -103,16 +112,26 @@ fn frame(profile: &Profile, function: Option<FunctionId>) -> Frame {
     }
 }
 
-fn sampled<'a>(profile: &Profile, samples: Samples<'a>) -> Sampled<'a> {
-    let thread = samples.weights.first().and_then(|weight| weight.thread);
-    let weights: Vec<f64> = samples.weights.iter().map(|weight| weight.seconds).collect();
+fn sampled<'a>(
+    profile: &Profile,
+    stacks: &'a Stacks,
+    frames: &'a FxHashMap<Option<FunctionId>, usize>,
+    pieces: &[Piece],
+) -> Sampled<'a> {
+    let thread = pieces.first().and_then(|piece| stacks.weights[piece.weight].thread);
+    let start = pieces.first().map_or(0.0, |piece| piece.gap);
+    let (steps, weights): (Vec<_>, Vec<f64>) = (pieces.iter())
+        .flat_map(|piece| [(None, piece.gap), (Some(stacks.weights[piece.weight].step), piece.seconds)])
+        .skip(1)
+        .filter(|&(_, seconds)| seconds > 0.0)
+        .unzip();
     Sampled {
         r#type: "sampled",
         name: thread.map_or_else(|| titles::command(profile), |id| titles::thread(profile, id)),
         unit: if profile.unit == "seconds" { "seconds" } else { "none" },
-        start_value: 0.0,
-        end_value: weights.iter().fold(0.0, |sum, seconds| sum + seconds),
-        samples,
+        start_value: start,
+        end_value: weights.iter().fold(start, |sum, seconds| sum + seconds),
+        samples: Samples { stacks, frames, steps },
         weights,
     }
 }

@@ -19,6 +19,8 @@ pub const MAX_BYTES: u64 = 512 << 20;
 pub struct Stacks {
     /// A prefix tree: a step's parent comes before it.
     pub steps: Vec<Step>,
+    /// By stack of the profile, its step. Empty if the stacks are estimated.
+    pub step_of: Vec<usize>,
     /// By thread, then by step.
     pub weights: Vec<Weight>,
 }
@@ -65,11 +67,15 @@ impl Stacks {
         }
         let weight =
             |((thread, step, waiting), seconds)| Weight { thread: Some(thread), step, waiting, seconds };
-        Self { steps, weights: sums.into_iter().map(weight).collect() }
+        Self { steps, step_of, weights: sums.into_iter().map(weight).collect() }
     }
 
     fn estimated(profile: &Profile, summary: &Summary) -> Self {
-        let mut stacks = Self { steps: vec![Step { parent: None, function: None }], weights: Vec::new() };
+        let mut stacks = Self {
+            steps: vec![Step { parent: None, function: None }],
+            step_of: Vec::new(),
+            weights: Vec::new(),
+        };
         for frame in flame::frames(profile, summary) {
             let step = stacks.steps.len();
             let parent = Some(frame.parent.map_or(0, |parent| parent + 1));

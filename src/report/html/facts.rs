@@ -3,7 +3,7 @@
 use crate::analysis::sampling::Sampling;
 use crate::profile::{Origin, Profile, Run};
 use crate::report::view::Subject;
-use crate::report::{coverage, names, titles, units};
+use crate::report::{coverage, names, portions, titles, units};
 
 pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
     let Subject { profile, summary, filters, unfiltered_seconds, .. } = *subject;
@@ -16,6 +16,8 @@ pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
         ("Command", Some(titles::command(profile))),
         ("Recorded", coverage::describe(profile)),
         ("Filters", (!filters.is_empty()).then_some(kept)),
+        ("Range", portions::range(profile)),
+        ("Idle", portions::idle(subject)),
         ("Sampled", Some(format!("{}{}{source}", titles::measure(profile), rate.unwrap_or_default()))),
         ("Runs", (summary.runs > 1).then(|| format!("{}, summed", summary.runs))),
         ("Elapsed", only_run(profile).and_then(|run| run.wall_seconds).map(units::duration)),

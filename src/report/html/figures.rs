@@ -21,6 +21,8 @@ const DRAWING_SIZES: [usize; 3] = [16, 40, 80];
 struct Scope {
     seconds: f64,
     waiting: f64,
+    kernel: f64,
+    ready: f64,
     overhead: f64,
     samples: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,6 +57,14 @@ struct Row {
     faint: bool,
     self_waiting: f64,
     total_waiting: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    self_kernel: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_kernel: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    self_ready: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_ready: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<String>,
     #[serde(skip_serializing_if = "Not::not")]
@@ -123,6 +133,8 @@ pub fn add(
     let scope = Scope {
         seconds: summary.total_seconds,
         waiting: summary.waiting_seconds,
+        kernel: summary.kernel_seconds.unwrap_or(0.0),
+        ready: summary.ready_seconds.unwrap_or(0.0),
         overhead: summary.overhead_seconds,
         samples: summary.samples,
         calls: text(summary.functions.iter().filter_map(|row| row.calls).reduce(u64::saturating_add)),
@@ -149,6 +161,7 @@ fn text(count: Option<u64>) -> Option<String> {
 
 fn row(profile: &Profile, summary: &Summary, balance: Option<&Balance>, id: FunctionId, number: u32) -> Row {
     let row = &summary[id];
+    let if_any = |seconds: Option<f64>| seconds.filter(|&seconds| seconds > 0.0);
     Row {
         r#fn: number,
         own: row.own.seconds,
@@ -160,6 +173,10 @@ fn row(profile: &Profile, summary: &Summary, balance: Option<&Balance>, id: Func
         faint: row.own.could_be_zero,
         self_waiting: row.own.waiting_seconds,
         total_waiting: row.total.waiting_seconds,
+        self_kernel: if_any(row.own.kernel_seconds),
+        total_kernel: if_any(row.total.kernel_seconds),
+        self_ready: if_any(row.own.ready_seconds),
+        total_ready: if_any(row.total.ready_seconds),
         calls: text(row.calls),
         lower_bound: profile[id].calls_are_lower_bound && row.calls.is_some(),
         self_per_call: row.per_call(row.own.seconds),

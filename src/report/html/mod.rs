@@ -2,8 +2,9 @@
 //! the data that these modules give to it.
 //!
 //! All figures are computed here, by the analyses behind the other reports. The script only adds them
-//! up, by flame graph frame and by module.
+//! up, by flame graph frame and by module, unless the reader chooses a range of time: see `activity`.
 
+mod activity;
 mod comparison;
 mod document;
 mod facts;
@@ -47,6 +48,7 @@ pub fn report(subject: &Subject, focus: &[FunctionId], read: Option<Reader>) -> 
     page.selected = focus.first().map(|id| id.0);
     page.scopes.push(ScopeEntry::whole(summary.total_seconds, summary.waiting_seconds));
     add_scopes(&mut document, &mut page, profile, MAX_SCOPE_ROWS)?;
+    page.activity = activity::add(&mut document, profile, summary)?;
 
     if let Some(read) = read {
         document.add("sources", &source::excerpts(profile, summary, &lines, read))?;

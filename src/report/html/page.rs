@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::activity::Activity;
 use super::selector::Candidate;
 use crate::profile::name::Parts;
 use crate::profile::{Clock, Finding, Profile};
@@ -35,6 +36,9 @@ pub struct Page {
     pub selected: Option<u32>,
     pub scopes: Vec<ScopeEntry>,
     pub omitted_scopes: usize,
+    tells_kernel: bool,
+    tells_ready: bool,
+    pub activity: Option<Activity>,
 }
 
 #[derive(Serialize)]
@@ -70,6 +74,8 @@ pub struct ScopeEntry {
     waiting: f64,
     /// The number of the block that holds its figures.
     block: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    threads: Vec<u32>,
     #[serde(skip)]
     pub order: usize,
 }
@@ -96,6 +102,9 @@ impl Page {
             selected: None,
             scopes: Vec::new(),
             omitted_scopes: 0,
+            tells_kernel: profile.tells_kernel_time(),
+            tells_ready: profile.tells_ready_time(),
+            activity: None,
         }
     }
 
@@ -136,12 +145,13 @@ impl ScopeEntry {
             seconds,
             waiting,
             block: 0,
+            threads: Vec::new(),
             order: 0,
         }
     }
 
     pub fn of(candidate: &Candidate, block: usize) -> Self {
-        let Candidate { key, kind, label, seconds, waiting, order, .. } = candidate;
+        let Candidate { key, kind, label, seconds, waiting, order, threads } = candidate;
         Self {
             key: key.clone(),
             kind,
@@ -149,6 +159,7 @@ impl ScopeEntry {
             seconds: *seconds,
             waiting: *waiting,
             block,
+            threads: threads.iter().map(|id| id.0).collect(),
             order: *order,
         }
     }

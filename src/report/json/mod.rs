@@ -58,7 +58,7 @@ impl<'a> Rows<'a> {
     }
 
     fn report(&self, views: &Views) -> Report<'_> {
-        let Subject { profile, summary, filters, unfiltered_seconds, findings } = *self.subject;
+        let Subject { profile, summary, filters, unfiltered_seconds, findings, .. } = *self.subject;
         let sampling = Sampling::of(profile);
         let tree = |direction| views.trees.contains(&direction).then(|| self.tree(direction));
         let arcs = self.ranked.iter().flat_map(|&id| &summary[id].callees);
@@ -70,6 +70,8 @@ impl<'a> Rows<'a> {
             total_seconds: summary.total_seconds,
             running_seconds: (summary.total_seconds - summary.waiting_seconds).max(0.0),
             waiting_seconds: summary.waiting_seconds,
+            kernel_seconds: summary.kernel_seconds,
+            ready_seconds: summary.ready_seconds,
             overhead_seconds: summary.overhead_seconds,
             unsampled_seconds: sampling.unsampled_seconds,
             unfiltered_seconds,
@@ -136,6 +138,8 @@ impl<'a> Rows<'a> {
             rank: group.identity.rank,
             pid: group.identity.pid,
             tid: group.identity.tid,
+            arguments: group.identity.arguments.map(|arguments| arguments.words().collect()),
+            threads: (!grouping.is_of_code()).then_some(group.members),
             own: own(group.own),
             total: total(if grouping.is_of_code() { group.total } else { Some(group.own) }),
             calls: group.calls,

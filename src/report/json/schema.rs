@@ -18,6 +18,8 @@ pub struct Report<'a> {
     pub total_seconds: f64,
     pub running_seconds: f64,
     pub waiting_seconds: f64,
+    pub kernel_seconds: Option<f64>,
+    pub ready_seconds: Option<f64>,
     pub overhead_seconds: f64,
     pub unsampled_seconds: f64,
     pub unfiltered_seconds: f64,
@@ -102,6 +104,8 @@ pub struct Group<'a> {
     pub rank: Option<u32>,
     pub pid: Option<u32>,
     pub tid: Option<u32>,
+    pub arguments: Option<Vec<&'a str>>,
+    pub threads: Option<usize>,
     #[serde(flatten)]
     pub own: Figures,
     #[serde(flatten)]
@@ -175,7 +179,7 @@ impl From<Spread> for OverRanks {
 }
 
 /// A share under its keys. All are null if the share is unknown.
-pub struct Figures(&'static [&'static str; 7], Option<Share>);
+pub struct Figures(&'static [&'static str; 9], Option<Share>);
 
 macro_rules! keys {
     ($prefix:literal) => {
@@ -187,6 +191,8 @@ macro_rules! keys {
             concat!($prefix, "_samples"),
             concat!($prefix, "_running_seconds"),
             concat!($prefix, "_waiting_seconds"),
+            concat!($prefix, "_kernel_seconds"),
+            concat!($prefix, "_ready_seconds"),
         ]
     };
 }
@@ -201,7 +207,10 @@ pub fn total(share: impl Into<Option<Share>>) -> Figures {
 
 impl Serialize for Figures {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self([seconds, percent, interval, could_be_zero, samples, running, waiting], share) = *self;
+        let Self(
+            [seconds, percent, interval, could_be_zero, samples, running, waiting, kernel, ready],
+            share,
+        ) = *self;
         let measured = share.filter(|share| share.interval.is_some());
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry(seconds, &share.map(|share| share.seconds))?;
@@ -211,6 +220,8 @@ impl Serialize for Figures {
         map.serialize_entry(samples, &measured.map(|share| share.samples))?;
         map.serialize_entry(running, &share.map(|share| share.running_seconds()))?;
         map.serialize_entry(waiting, &share.map(|share| share.waiting_seconds))?;
+        map.serialize_entry(kernel, &share.and_then(|share| share.kernel_seconds))?;
+        map.serialize_entry(ready, &share.and_then(|share| share.ready_seconds))?;
         map.end()
     }
 }

@@ -10,12 +10,16 @@ use crate::report::units;
 
 const HOT_PERCENT: f64 = 20.0;
 const WARM_PERCENT: f64 = 5.0;
+/// Nearly every program has a trace of kernel time and of waiting for a CPU. From this share of the
+/// total on, each is worth a column.
+const COLUMN_PERCENT: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Margin,
     CouldBeZero,
     Unknown,
+    Untimed,
     LowerBound,
     Entries,
     HotPath,
@@ -27,7 +31,7 @@ impl Mark {
         match self {
             Self::Margin => "±",
             Self::CouldBeZero => "~",
-            Self::Unknown => "?",
+            Self::Unknown | Self::Untimed => "?",
             Self::LowerBound => "≥",
             Self::Entries => "▸",
             Self::HotPath => "*",
@@ -40,6 +44,7 @@ impl Mark {
             Self::Margin => "covers the share's 95% interval, in percentage points",
             Self::CouldBeZero => "too few samples to tell this share from zero",
             Self::Unknown => "calls unknown: only code built with -pg or a like flag is counted",
+            Self::Untimed => "calls unknown: they are counted for the whole run, not for a range of time",
             Self::LowerBound => "a lower bound: some calls, such as inlined ones, were not counted",
             Self::Entries => "calls to the function; other counts are of calls made from that line",
             Self::HotPath => "the hot path",
@@ -108,9 +113,29 @@ impl Page<'_> {
         Cell::new(self.time(seconds), if seconds > 0.0 { PLAIN } else { DIM })
     }
 
+    /// The part of a share that was in the kernel; blank if the profile has too little, or cannot tell.
+    pub fn kernel_cell(&self, share: &Share) -> Cell {
+        self.part_cell(share.kernel_seconds, self.summary.kernel_seconds)
+    }
+
+    /// The same for waiting for a CPU.
+    pub fn ready_cell(&self, share: &Share) -> Cell {
+        self.part_cell(share.ready_seconds, self.summary.ready_seconds)
+    }
+
+    fn part_cell(&self, part: Option<f64>, whole: Option<f64>) -> Cell {
+        let is_material = whole.is_some_and(|seconds| self.summary.percent(seconds) >= COLUMN_PERCENT);
+        part.filter(|_| is_material).map_or_else(Cell::default, |seconds| self.time_cell(seconds))
+    }
+
     /// Calls to `callee`, from everywhere or along one arc.
     pub fn calls(&self, calls: Option<u64>, callee: FunctionId) -> Cell {
-        let Some(calls) = calls else { return Cell::new(self.mark(Mark::Unknown), DIM) };
+        let Some(calls) = calls else {
+            return Cell::new(
+                self.mark(if self.profile.period.is_some() { Mark::Untimed } else { Mark::Unknown }),
+                DIM,
+            );
+        };
         let bound = if self.profile[callee].calls_are_lower_bound { self.mark(Mark::LowerBound) } else { "" };
         Cell::new(format!("{bound}{}", units::count(calls)), PLAIN)
     }

@@ -5,6 +5,7 @@ use super::cells::{heat, share_columns};
 use super::page::{PLAIN, Page};
 use super::table::{self, Cell, Column, Name, Need, Row};
 use crate::analysis::ranks::{Balance, Spread};
+use crate::analysis::summary::Share;
 use crate::profile::FunctionId;
 use crate::report::units;
 
@@ -44,14 +45,19 @@ pub fn top(page: &mut Page) {
 fn write_rows(page: &mut Page, functions: &[FunctionId]) {
     let columns = [
         share_columns("self", Need::Medium),
+        vec![Column::under("self", "kernel", Need::Low)],
         share_columns(page.total_title(), Need::Spare),
         vec![Column::under("", "calls", Need::High), Column::under("per", "call", Need::Low)],
     ];
     let row = |&id: &FunctionId| {
         let function = &page.summary[id];
         let calls = vec![page.calls(function.calls, id), page.per_call(id, &function.total)];
-        let cells =
-            [page.share(&function.own, heat(&function.own)), page.share(&function.total, PLAIN), calls];
+        let cells = [
+            page.share(&function.own, heat(&function.own)),
+            vec![page.kernel_cell(&function.own)],
+            page.share(&function.total, PLAIN),
+            calls,
+        ];
         Row::new(cells.concat(), Name::Function(id))
     };
     let rows: Vec<Row> = functions.iter().map(row).collect();
@@ -65,19 +71,41 @@ pub fn waiting(page: &mut Page) {
     functions.retain(|&id| summary[id].total.seconds > 0.0);
     functions.sort_by(|&a, &b| summary[b].total.seconds.total_cmp(&summary[a].total.seconds));
     let row = |&id: &FunctionId| {
-        let (own, total) = (summary[id].own, summary[id].total);
-        let times =
-            [own.running_seconds(), own.waiting_seconds, total.running_seconds(), total.waiting_seconds];
-        Row::new(times.map(|seconds| page.time_cell(seconds)).into(), Name::Function(id))
+        Row::new(
+            [kinds(page, &summary[id].own), kinds(page, &summary[id].total)].concat(),
+            Name::Function(id),
+        )
     };
     let rows: Vec<Row> = functions.iter().take(page.limit(super::DEFAULT_ROWS)).map(row).collect();
-    let columns = [("self", Need::Medium), ("total", Need::Always)]
-        .map(|(title, need)| ["running", "waiting"].map(|heading| Column::under(title, heading, need)));
+    let first = if summary.kernel_seconds.is_some() { "user" } else { "running" };
+    let third = if summary.ready_seconds.is_some() { "blocked" } else { "waiting" };
+    let own = if summary.kernel_seconds.is_some() { Need::Spare } else { Need::Medium };
+    let columns = [("self", own), ("total", Need::Always)].map(|(title, need)| {
+        [first, "kernel", third, "ready"].map(|heading| Column::under(title, heading, need))
+    });
     if !rows.is_empty() {
         page.heading("Running and waiting", "by total time");
         table::write(page, columns.as_flattened(), "function", &rows);
         page.more(functions.len() - rows.len(), "function");
     }
+}
+
+/// User, kernel, blocked and ready time. Where the profile cannot divide running or waiting, the first
+/// of that pair has it all.
+fn kinds(page: &Page, share: &Share) -> [Cell; 4] {
+    let rest = |whole: f64, part: Option<f64>| {
+        // What rounding leaves is no time.
+        page.time_cell(
+            Some(whole - part.unwrap_or(0.0)).filter(|&rest| rest > 1e-9 * share.seconds).unwrap_or(0.0),
+        )
+    };
+    let part = |part: Option<f64>| part.map_or_else(Cell::default, |seconds| page.time_cell(seconds));
+    [
+        rest(share.running_seconds(), share.kernel_seconds),
+        part(share.kernel_seconds),
+        rest(share.waiting_seconds, share.ready_seconds),
+        part(share.ready_seconds),
+    ]
 }
 
 pub fn ranks(page: &mut Page, balance: &Balance) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::page::Page;
 use crate::analysis::sampling::Sampling;
 use crate::profile::{Clock, Origin, Profile, Run};
-use crate::report::{coverage, names, titles, units};
+use crate::report::{coverage, names, portions, titles, units};
 
 /// The most commands or endings that the header lists.
 const LISTED: usize = 3;
@@ -16,8 +16,13 @@ pub fn write(page: &mut Page) {
     coverage::describe(page.profile).inspect(|part| page.field("Recorded", part));
     page.field("Clock", &clock(page, &sampling));
     page.field("Total", &total(page));
+    for (label, text) in portions::kinds_of_time(page.subject) {
+        page.field(label, &text);
+    }
     filters(page);
     let optional = [
+        ("Range", portions::range(page.profile)),
+        ("Idle", portions::idle(page.subject)),
         ("Overhead", overhead(page)),
         ("Missing", missing(page, &sampling)),
         ("Ended", endings(page.profile)),

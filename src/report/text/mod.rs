@@ -19,8 +19,10 @@ use std::path::Path;
 pub use annotate::annotate;
 
 use super::names;
+use super::portions;
 use super::view::{Subject, Views};
 use crate::analysis::diagnose;
+use crate::analysis::filter::Idle;
 use crate::analysis::ranks::Balance;
 use crate::analysis::summary::Summary;
 use crate::format::native::DEFAULT_PROFILE;
@@ -97,15 +99,19 @@ fn overview(page: &mut Page, balance: Option<&Balance>) {
 
 /// What `record` says when it has written `profile` to `path`: the top functions, and what to try next.
 pub fn brief(profile: &Profile, path: &Path, width: usize) -> String {
-    let (summary, findings) = (Summary::of(profile), diagnose::findings(profile));
-    let subject = Subject::unfiltered(profile, &summary, &findings);
+    let (findings, idle) = (diagnose::findings(profile), Idle::of(profile, &[]));
+    let busy = idle.as_ref().map(|idle| idle.leave_out(profile.clone()));
+    let profile = busy.as_ref().unwrap_or(profile);
+    let summary = Summary::of(profile);
+    let subject = Subject { idle: idle.as_ref(), ..Subject::unfiltered(profile, &summary, &findings) };
     let mut page = Page::new(&subject, Options { rows: Some(BRIEF_ROWS), ..Options::new(width) });
     let mut file = path.to_string_lossy().into_owned();
     if file.starts_with('-') {
         file.insert_str(0, "./");
     }
     let file = names::quoted(&file);
-    page.paragraph(&format!("arcprof: wrote {file}: {}", header::in_brief(&page)));
+    let idle = portions::idle(&subject).map(|said| format!("; {said}")).unwrap_or_default();
+    page.paragraph(&format!("arcprof: wrote {file}: {}{idle}", header::in_brief(&page)));
     flat::top(&mut page);
     page.findings();
     let operand = if path == DEFAULT_PROFILE { String::new() } else { format!(" {file}") };

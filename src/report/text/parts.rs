@@ -4,11 +4,11 @@ use super::Order;
 use super::cells::{count_if_any, heat, share_columns};
 use super::page::{BOLD, PLAIN, Page};
 use super::table::{self, Cell, Column, Name, Need, Row};
-use crate::analysis::groups::{self, Grouping, Identity};
+use crate::analysis::groups::{self, Group, Grouping};
 use crate::analysis::lines::{self, Line};
 use crate::analysis::summary::Share;
 use crate::profile::Clock;
-use crate::report::names;
+use crate::report::{names, titles, units};
 
 /// The functions listed under each group.
 const MEMBERS: usize = 3;
@@ -20,7 +20,7 @@ pub fn groups(page: &mut Page, grouping: Grouping) {
     for group in &groups[..shown] {
         let rest = [page.share_if_any(group.total, PLAIN), vec![count_if_any(group.calls)]];
         let cells = [own_cells(page, &group.own), rest.concat()].concat();
-        rows.push(Row::new(cells, group_name(group.identity, grouping)).styled(BOLD));
+        rows.push(Row::new(cells, group_name(group, grouping)).styled(BOLD));
         for (id, share) in group.functions.iter().take(page.limit(MEMBERS)) {
             let name = if grouping.is_of_code() { Name::Member(*id) } else { Name::Function(*id) };
             rows.push(Row::new(own_cells(page, share), name).after("  "));
@@ -28,7 +28,9 @@ pub fn groups(page: &mut Page, grouping: Grouping) {
     }
     let columns = [
         share_columns("self", Need::Medium),
-        ["running", "waiting"].map(|heading| Column::under("self", heading, Need::Medium)).into(),
+        [("running", Need::Medium), ("waiting", Need::Medium), ("kernel", Need::Low), ("ready", Need::Low)]
+            .map(|(heading, need)| Column::under("self", heading, need))
+            .into(),
         share_columns("total", Need::Low),
         vec![Column::under("", "calls", Need::Low)],
     ];
@@ -43,10 +45,11 @@ fn own_cells(page: &Page, own: &Share) -> Vec<Cell> {
         Clock::Wall => [own.running_seconds(), own.waiting_seconds].map(|seconds| page.time_cell(seconds)),
         Clock::Cpu => Default::default(),
     });
+    cells.extend([page.kernel_cell(own), page.ready_cell(own)]);
     cells
 }
 
-fn group_name(identity: Identity, grouping: Grouping) -> Name {
+fn group_name(&Group { identity, members, .. }: &Group, grouping: Grouping) -> Name {
     if grouping.is_of_code() {
         return match identity.module {
             Some(module) => Name::Text(format!("{module} (no source)")),
@@ -56,10 +59,17 @@ fn group_name(identity: Identity, grouping: Grouping) -> Name {
     // A process's first thread has the process's id.
     let pid = identity.pid.filter(|&pid| Some(pid) != identity.tid);
     let ids = [("tid", identity.tid), ("pid", pid), ("rank", identity.rank)];
-    let ids: Vec<String> = ids.iter().filter_map(|&(kind, id)| Some(format!("{kind} {}", id?))).collect();
-    Name::Text(match (identity.name.filter(|name| !name.is_empty()), ids.is_empty()) {
+    let mut ids: Vec<String> = ids.iter().filter_map(|&(kind, id)| Some(format!("{kind} {}", id?))).collect();
+    if matches!(grouping, Grouping::ThreadName | Grouping::ProcessName) {
+        ids.push(units::counted(members as u64, "thread"));
+    }
+    let name = identity.name.filter(|name| !name.is_empty()).map(|name| match identity.arguments {
+        Some(arguments) => titles::with_arguments(name, arguments),
+        None => name.to_owned(),
+    });
+    Name::Text(match (name, ids.is_empty()) {
         (Some(name), false) => format!("{name} ({})", ids.join(", ")),
-        (Some(name), true) => name.to_owned(),
+        (Some(name), true) => name,
         (None, false) => ids.join(", "),
         (None, true) => format!("(no {})", grouping.name()),
     })
