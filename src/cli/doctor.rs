@@ -10,7 +10,7 @@ use super::{output, progress};
 use crate::analysis::diagnose;
 use crate::error::Result;
 use crate::load;
-use crate::profile::{Finding, Origin};
+use crate::profile::{Finding, Origin, Platform};
 use crate::report::{findings, json, names};
 use crate::symbols::Image;
 
@@ -49,13 +49,13 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     };
     match arguments.format {
-        Format::Text => output::text(&text(&arguments, &notes, omits_libraries))?,
+        Format::Text => output::text(&text(&arguments, &image, &notes, omits_libraries))?,
         Format::Json => output::stream(|out| json::write_findings(out, &notes))?,
     }
     Ok(if absent.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn text(arguments: &Arguments, notes: &[Finding], omits_libraries: bool) -> String {
+fn text(arguments: &Arguments, image: &Image, notes: &[Finding], omits_libraries: bool) -> String {
     if !notes.is_empty() {
         return findings::render(notes, output::width());
     }
@@ -63,8 +63,9 @@ fn text(arguments: &Arguments, notes: &[Finding], omits_libraries: bool) -> Stri
     let verdict = match &arguments.profile {
         Some(profile) if omits_libraries => format!(
             "No findings in {}, but time in shared libraries, the C library included, is not in a gmon \
-             file. `arcprof record` sees it.",
-            quoted(profile)
+             file.{}",
+            quoted(profile),
+            if image.platform() == Platform::Recordable { " `arcprof record` sees it." } else { "" }
         ),
         Some(profile) => format!("No findings: {} is a sound profile.", quoted(profile)),
         None => format!("No findings: {} is ready to be profiled.", quoted(&arguments.executable)),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::analysis::diagnose::{self, ENOUGH_SAMPLES, Times};
-use crate::profile::{Circumstance, Cure, Finding, Module, Origin, Profile};
+use crate::profile::{Circumstance, Cure, Finding, Module, Origin, Platform, Profile};
 use crate::symbols::findings::abandoned_dwarf;
 use crate::symbols::{self, Image, hooks};
 
@@ -49,7 +49,7 @@ pub fn before_run(image: &Image) -> Vec<Finding> {
         is_half_built(image).then(|| not_linked_with_pg(image)),
         image.is_stripped().then(|| diagnose::stripped_program(&name)),
         (image.is_optimised() == Some(false)).then(|| diagnose::unoptimised_build(&name)),
-        (writes_gmon && facts.uses_threads).then(|| threads_under_glibc(&name)),
+        (writes_gmon && facts.uses_threads && !image.is_pe()).then(|| threads_under_glibc(&name)),
         writes_gmon.then(|| own_libraries(image)).flatten().map(|evidence| unseen_libraries(&evidence)),
     ];
     findings.into_iter().flatten().map(|finding| finding.fitted(&circumstances)).collect()
@@ -57,7 +57,15 @@ pub fn before_run(image: &Image) -> Vec<Finding> {
 
 /// As `Profile::circumstances`, for when there is no profile.
 fn circumstances(image: &Image) -> Vec<Circumstance> {
-    let tests = [(Circumstance::Rust, image.is_rust()), (Circumstance::Static, image.needs_relinking())];
+    let path = image.path().canonicalize().unwrap_or_default().to_string_lossy().into_owned();
+    let tests = [
+        (Circumstance::Rust, image.is_rust()),
+        (Circumstance::Static, image.needs_relinking()),
+        (Circumstance::Go, image.is_go()),
+        (Circumstance::Packaged, Module { path, ..Module::default() }.is_system()),
+        (Circumstance::Unrecordable, image.platform() != Platform::Recordable),
+        (Circumstance::Firmware, image.platform() == Platform::Firmware),
+    ];
     tests.into_iter().filter_map(|(circumstance, holds)| holds.then_some(circumstance)).collect()
 }
 
@@ -73,7 +81,9 @@ fn is_half_built(image: &Image) -> bool {
 
 fn not_linked_with_pg(image: &Image) -> Finding {
     let (evidence, cure) = why_half_built_writes_none(image);
-    Finding::advice("not-linked-with-pg", evidence).cure(Cure::by_recording(cure))
+    Finding::advice("not-linked-with-pg", evidence)
+        .cure(Cure::by_recording(cure))
+        .cure_for(Circumstance::Unrecordable, "Add -pg to the link step.")
 }
 
 fn why_half_built_writes_none(image: &Image) -> (String, &'static str) {
@@ -97,6 +107,7 @@ fn threads_under_glibc(name: &str) -> Finding {
     );
     Finding::fault("gmon-threads", evidence)
         .cure(Cure::by_recording("`arcprof record` counts and samples each thread apart."))
+        .cure_for(Circumstance::Unrecordable, "Profile a run in which one thread works at a time.")
 }
 
 fn own_libraries(image: &Image) -> Option<String> {
@@ -114,6 +125,7 @@ fn unseen_libraries(sign: &str) -> Finding {
     );
     Finding::advice("libraries-unseen", evidence)
         .cure(Cure::by_recording("`arcprof record` sees every library."))
+        .cure_for(Circumstance::Unrecordable, "Link it with -static to see them.")
 }
 
 /// A gmon file does not say how long the program ran, so missing time shows only by its traces.
@@ -139,6 +151,15 @@ pub fn no_gmon(path: &Path, image: &Image) -> Finding {
     let (why, cure) = why_no_gmon(image);
     Finding::advice("no-gmon", format!("{}: there is no such file. {why}", path.display()))
         .cure(Cure::by_recording(cure))
+        .cure_for(
+            Circumstance::Firmware,
+            "Have the port write it, or take it with the debugger, and copy it here.",
+        )
+        .cure_for(
+            Circumstance::Unrecordable,
+            "Compile and link it with -pg, run it to its end, and copy the file here.",
+        )
+        .cure_for(Circumstance::Packaged, Cure::by_recording("Run it with `arcprof record`."))
         .fitted(&circumstances(image))
 }
 
@@ -152,6 +173,12 @@ fn why_no_gmon(image: &Image) -> (String, &'static str) {
              and writes no gmon.out."
         );
         return (why, RECORD_IT);
+    }
+    if image.platform() == Platform::Firmware {
+        return (format!("{name} is firmware, which has no file system to write it to."), RECORD_IT);
+    }
+    if image.is_go() {
+        return (format!("{name} is a Go program, which writes no gmon.out."), RECORD_IT);
     }
     if image.is_rust() && !facts.calls_hook {
         return (format!("{name} is a Rust program, which writes no gmon.out."), RECORD_IT);
@@ -192,7 +219,7 @@ pub fn add_notes(profile: &mut Profile, image: &Image) {
             name(image)
         );
         let cure = Cure::by_recording("To profile this one, run `arcprof record` on it.");
-        vec![Finding::fault("other-build", evidence).cure(cure)]
+        vec![Finding::fault("other-build", evidence).cure(cure).fitted(&circumstances(image))]
     } else if profile.origin == Origin::Gmon {
         let moved = symbols::moved_calls(profile, |module| is_this_build(&profile[module]).then_some(image));
         let findings = [

@@ -251,3 +251,33 @@ fn a_profile_without_samples_exports_to_valid_files() {
     export(&scratch, "out.html", &["idle", "gmon.out"]);
     readers::node(&scratch, "browser/empty.mjs", &[]);
 }
+
+#[test]
+fn pprof_disassembles_a_function_with_its_own_samples() {
+    // The padding makes `hot` cover the link addresses of the C library's frames, which are under all samples.
+    let source = r#"
+        volatile long v;
+        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 40000000; i++) v += i; }
+        __attribute__((noipa)) void hot(void) {
+            __asm__("jmp 1f; .rept 20000; movabs $0x1122334455667788, %%rax; .endr; 1:" ::: "rax");
+            for (long i = 0; i < 40000000; i++) v += i;
+        }
+        int main(void) { spin(); hot(); }"#;
+    for flags in ["-pie", "-no-pie", "-fuse-ld=lld"] {
+        let scratch = Scratch::new();
+        scratch.write("main.c", source);
+        scratch.sh(&format!(r#"gcc -O1 -g {flags} main.c -o prog && "$ARCPROF" record -q ./prog"#)).ok();
+        export(&scratch, "out.pb.gz", &[]);
+        let listing = readers::go_pprof(&scratch, "-unit=ns -disasm hot");
+        let heading = listing.lines().find(|line| line.contains("(flat, cum)")).unwrap();
+        let own = number(&function(&scratch.report(&[]), "hot")["self_seconds"]);
+        for amount in heading.split_whitespace().take(2) {
+            let seconds = amount.trim_end_matches("ns").parse::<f64>().unwrap() / 1e9;
+            assert!((seconds - own).abs() < 1e-6, "{flags}: {heading}, not {own}");
+        }
+        assert!(
+            listing.lines().any(|line| line.contains("ns ") && line.contains("Q ")),
+            "{flags}: no instruction has time"
+        );
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::{heaviest, mention};
 use crate::analysis::summary::Summary;
-use crate::profile::{Cure, Finding, FunctionId, Profile};
+use crate::profile::{Circumstance, Cure, Finding, FunctionId, Profile};
 
 /// The share of all time that a guess must move between callers to be worth a finding.
 const GUESSED_PERCENT: f64 = 25.0;
@@ -15,8 +15,10 @@ pub fn findings(profile: &Profile) -> Vec<Finding> {
     [averaged(profile, &summary), in_cycle(profile, &summary)].into_iter().flatten().collect()
 }
 
-fn measure_them() -> Cure {
-    Cure::by_recording("`arcprof record` measures them.")
+fn with_cure(finding: Finding) -> Finding {
+    finding
+        .cure(Cure::by_recording("`arcprof record` measures them."))
+        .cure_for(Circumstance::Unrecordable, "Go by self times and call counts, which need no such guess.")
 }
 
 fn averaged(profile: &Profile, summary: &Summary) -> Option<Finding> {
@@ -34,7 +36,7 @@ fn averaged(profile: &Profile, summary: &Summary) -> Option<Finding> {
             mention(profile, function),
             callers(function)
         );
-        Finding::advice("totals-from-averages", evidence).cure(measure_them())
+        with_cure(Finding::advice("totals-from-averages", evidence))
     })
 }
 
@@ -53,6 +55,6 @@ fn in_cycle(profile: &Profile, summary: &Summary) -> Option<Finding> {
             mention(profile, function),
             members.len()
         );
-        Finding::advice("totals-in-cycle", evidence).cure(measure_them())
+        with_cure(Finding::advice("totals-in-cycle", evidence))
     })
 }

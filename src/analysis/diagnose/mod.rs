@@ -3,6 +3,7 @@
 //! Nearly every profile has a trace of each fault. A finding is made only when the fault is large
 //! enough to mislead, so that a healthy profile has none and a user can afford to read them all.
 
+mod bins;
 mod build;
 mod cut_stacks;
 mod estimates;

@@ -16,7 +16,14 @@ const GLIBC_HOOK_SECONDS: f64 = 5e-9;
 const SLOWEST_HOOK_SECONDS: f64 = 500e-9;
 
 pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
-    let checks = [mostly_waiting, few_samples, missed_samples, super::cut_stacks::finding, overhead];
+    let checks = [
+        mostly_waiting,
+        few_samples,
+        super::bins::coarse_bins,
+        missed_samples,
+        super::cut_stacks::finding,
+        overhead,
+    ];
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
@@ -30,10 +37,17 @@ fn few_samples(_: &Profile, times: &Times) -> Option<Finding> {
     let for_recording = "Give the program more work, or use `arcprof record --repeat 20` or `--rate 2000`.";
     let for_gmon = "If the program was brief, give it more work or use `arcprof record --repeat 20`. If it \
                     was not, it may have waited, which `arcprof record --clock wall` shows.";
+    let for_firmware = "Check that the port starts its sampling timer, that the timer's interrupt is enabled and \
+                        reaches the sampler, and that the histogram covers the code. Then run it for longer.";
     let finding = Finding::advice("few-samples", format!("{evidence}; call counts are not affected."));
     Some(
         finding
             .cure(Cure::by_recording(for_recording))
+            .cure_for(Circumstance::Firmware, for_firmware)
+            .cure_for(
+                Circumstance::Unrecordable,
+                "Give the program more work, or sum the files of several runs.",
+            )
             .cure_for(Circumstance::Gmon, Cure::by_recording(for_gmon)),
     )
 }
@@ -109,5 +123,9 @@ fn overhead(profile: &Profile, times: &Times) -> Option<Finding> {
     Some(Finding::advice("hook-overhead", evidence).cure(Cure::by_recording(
         "Trust the counts; for times, build without -pg and use `arcprof record`, or mark such functions \
          __attribute__((no_instrument_function)).",
-    )))
+    )).cure_for(
+        Circumstance::Unrecordable,
+        "Trust the counts; for times, compile without -pg but keep the sampler, or mark such functions \
+         __attribute__((no_instrument_function)).",
+    ))
 }

@@ -10,10 +10,11 @@ use super::CREATOR;
 use super::stacks::check_size;
 use crate::error::{Error, Result};
 use crate::profile::{
-    Clock, Finding, Function, FunctionId, LocationId, Profile, SourceLine, State, ThreadId,
+    Clock, Finding, Function, FunctionId, LocationId, ModuleId, Profile, SourceLine, State, ThreadId,
 };
 use crate::report::{names, titles};
 
+mod layout;
 mod schema;
 
 /// What a location's id takes, at most, in all but huge profiles.
@@ -45,10 +46,11 @@ pub fn render(profile: &Profile, findings: &[Finding]) -> Result<Vec<u8>> {
             frames = 0;
         }
     }
+    let places = layout::places(profile);
     write(schema::Profile {
         sample: batch,
-        mapping: writer.mappings(),
-        location: locations(profile),
+        mapping: writer.mappings(&places),
+        location: locations(profile, &places),
         function: writer.functions(),
         string_table: writer.strings.table,
         ..Default::default()
@@ -108,8 +110,8 @@ fn entry_id(profile: &Profile, id: FunctionId) -> u64 {
     (profile.locations.len() + id.index() + 1) as u64
 }
 
-fn locations(profile: &Profile) -> Vec<schema::Location> {
-    let location = |id, address, function: FunctionId, line: Option<SourceLine>| {
+fn locations(profile: &Profile, places: &[layout::Place]) -> Vec<schema::Location> {
+    let location = |id, address: u64, function: FunctionId, line: Option<SourceLine>| {
         // pprof takes a line's file from its function, so a line of another file would mislead.
         let line = line.filter(|line| profile[function].start.is_some_and(|start| start.file == line.file));
         let line = schema::Line {
@@ -119,7 +121,7 @@ fn locations(profile: &Profile) -> Vec<schema::Location> {
         schema::Location {
             id,
             mapping_id: u64::from(profile[function].module.0) + 1,
-            address,
+            address: address.saturating_add(places[profile[function].module.index()].bias),
             line: vec![line],
         }
     };
@@ -213,27 +215,16 @@ impl Writer<'_> {
             .collect()
     }
 
-    /// Addresses are those of each module's file, so a mapping is its code as if loaded where it was linked.
-    /// If the profile does not say where that is, it starts at 0.
-    fn mappings(&mut self) -> Vec<schema::Mapping> {
+    fn mappings(&mut self, places: &[layout::Place]) -> Vec<schema::Mapping> {
         let profile = self.profile;
-        let mut limits = vec![0_u64; profile.modules.len()];
-        let entries = profile.functions.iter().filter_map(|row| Some((row.module, row.address?)));
-        let sampled = profile.locations.iter().map(|row| (profile[row.function].module, row.address));
-        for (module, address) in entries.chain(sampled) {
-            limits[module.index()] = limits[module.index()].max(address.0.saturating_add(1));
-        }
-        // pprof takes the first mapping for the program.
-        let mut order: Vec<usize> = (0..profile.modules.len()).collect();
-        order.sort_by_key(|&at| !profile.modules[at].is_executable);
-        let mapping = |at: usize| {
-            let module = &profile.modules[at];
+        let mapping = |id: ModuleId| {
+            let (module, place) = (&profile[id], &places[id.index()]);
             let build_id: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
             schema::Mapping {
-                id: at as u64 + 1,
-                memory_start: module.code.map_or(0, |code| code.start.0),
-                memory_limit: module.code.map_or(limits[at], |code| code.start.0.saturating_add(code.bytes)),
-                file_offset: module.code.map_or(0, |code| code.offset),
+                id: u64::from(id.0) + 1,
+                memory_start: place.addresses.start,
+                memory_limit: place.addresses.end,
+                file_offset: place.file_offset,
                 filename: self.strings.index(&module.path),
                 build_id: self.strings.index(&build_id),
                 // These keep pprof from looking for the files, to name addresses again.
@@ -242,7 +233,7 @@ impl Writer<'_> {
                 has_line_numbers: true,
             }
         };
-        order.into_iter().map(mapping).collect()
+        layout::order(profile).into_iter().map(mapping).collect()
     }
 
     fn functions(&mut self) -> Vec<schema::Function> {
