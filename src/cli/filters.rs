@@ -87,6 +87,12 @@ impl Filters {
         Ok((profile, functions))
     }
 
+    /// Turns `--inline` on now if `apply` would for this profile, so that several are filtered alike.
+    pub fn foresee(&mut self, profile: &Profile, wanted: &[String]) {
+        let mut found = wanted.iter().filter_map(|pattern| filter::find_functions(profile, pattern).ok());
+        self.inline |= found.any(|functions| filter::only_inlined(profile, &functions));
+    }
+
     /// The filters in force, as they would be typed.
     pub fn flags(&self) -> Vec<String> {
         let typed = |flag: &str, value: &String| format!("--{flag} {}", names::quoted(value));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use self::objects::{dwarf, elf, pe};
-use crate::analysis::compare::Comparison;
+use crate::analysis::compare::{Comparison, Limits};
 use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
 use crate::analysis::tree::Direction;
@@ -153,7 +153,13 @@ fn exercise(profile: Profile) {
 
     if let Ok(comparison) = Comparison::of(&profile, &twice) {
         let options = compare::text::Options { width: 80, all: false };
-        compare::text::render(&comparison, ["base", "new"], [&profile, &twice], &options);
+        let (profiles, limit) = ([&profile, &twice], Some(0.0));
+        let breaches =
+            Limits { any_time: limit, total_time: limit, calls: limit }.breaches(&comparison, profiles);
+        let (labels, breaches) = (["base", "new"], Some(&breaches[..]));
+        let subject = compare::Subject { comparison: &comparison, profiles, labels, filters: &[], breaches };
+        compare::text::render(&subject, &options);
+        compare::markdown::render(&subject, false);
     }
     let (summary, findings) = (Summary::of(&profile), diagnose::findings(&profile));
     assert!(summary.functions.iter().all(|function| function.total.percent.is_finite()));

@@ -36,6 +36,8 @@ fn run() -> impl Strategy<Value = Run> {
         Run {
             command,
             distribution: host.to_uppercase(),
+            processor: host.repeat(2),
+            pair: rank.map(|_| !started),
             host,
             rank,
             started,

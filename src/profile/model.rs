@@ -69,6 +69,10 @@ pub struct Run {
     pub host: String,
     /// The host's distribution and those that it is like, as in `ubuntu debian`; empty if unknown.
     pub distribution: String,
+    /// The model of the machine's processor; empty if unknown.
+    pub processor: String,
+    /// A number that it shares with the run of another command that `compare --run` made next to it.
+    pub pair: Option<u64>,
     /// The rank in a parallel job. Ranks are parts of one job, not repetitions of it.
     pub rank: Option<u32>,
     /// Seconds since 1970; 0 if unknown.

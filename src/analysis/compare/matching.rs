@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::counterparts::{self, Side};
+use super::numbering;
 use crate::profile::{Function, Module, Profile};
 
 /// Stands for all the nameless code of a module that was rebuilt, whose offsets no longer agree.
@@ -29,21 +30,23 @@ impl Matching {
         }
 
         let side = |profile, module_keys| Side { profile, module_keys };
-        let names = counterparts::names(&side(base, &keys[0]), &side(new, &keys[1]));
+        let sides = [&side(base, &keys[0]), &side(new, &keys[1])];
+        let mut names = counterparts::names(sides[0], sides[1]);
+        let gone = numbering::realign(sides, &mut names);
 
         let mut rows = Vec::new();
         let mut known = FxHashMap::default();
         let row_of = [(base, new, 0), (new, base, 1)].map(|(profile, other, side)| {
             let builds: FxHashSet<_> = other.modules.iter().map(|module| &module.build_id).collect();
-            let row = |(function, &name)| {
+            let row = |(index, (function, &name))| {
                 let (name, module) =
                     (comparable_name(profile, function, name, &builds), keys[side][function.module.index()]);
-                *known.entry((name, module)).or_insert_with(|| {
+                *known.entry((name, module, side == 0 && gone.contains(&index))).or_insert_with(|| {
                     rows.push((name, module));
                     rows.len() - 1
                 })
             };
-            profile.functions.iter().zip(&names[side]).map(row).collect()
+            profile.functions.iter().zip(&names[side]).enumerate().map(row).collect()
         });
 
         let instrumented = [(base, &keys[0]), (new, &keys[1])].map(|(profile, keys)| {

@@ -1,18 +1,33 @@
 //! What changed between two profiles, and whether the change is more than noise.
+//!
+//! `matching` gives the functions of both profiles shared numbers, called rows. `change` tests each
+//! row's times and `arcs` its calls. `moved` withdraws the verdicts that inlining explains, `cause`
+//! finds the user's functions behind the rest, and `gate` says whether the change may pass.
 
+mod arcs;
+#[cfg(test)]
+mod calibration;
+mod cause;
 mod caveats;
 mod change;
 mod counterparts;
+mod gate;
+#[cfg(test)]
+mod gate_tests;
 mod matching;
+mod measured;
+mod moved;
+mod numbering;
 
-use crate::analysis::stats::{Sums, Trials};
-use crate::profile::{Clock, Finding, FunctionId, Profile};
-use change::Mean;
-pub use change::{Change, Verdict};
+use crate::profile::{Clock, Finding, Profile, Run};
+pub use arcs::ArcChange;
+pub use cause::Cause;
+pub use caveats::Doubts;
+pub use change::{Change, Design, Verdict};
+pub use gate::{Breach, Limits, Role};
 use matching::Matching;
-
-/// A side may just have missed an uncounted function, unless it should have had this many samples of it.
-const SAMPLES_TO_BE_MISSED: f64 = 10.0;
+use measured::{Coverage, Measured};
+use moved::{Folded, JointTree, Rows, Transfers};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Incomparable {
@@ -33,19 +48,28 @@ pub enum Incomparable {
 pub struct Comparison {
     pub base: Side,
     pub new: Side,
+    pub design: Design,
     /// All the sampled time.
     pub total: Change,
-    /// Those with self time or calls on either side: the largest change in self time first.
+    /// Those with time or calls on either side: the largest change in self time first.
     pub functions: Vec<FunctionChange>,
+    /// Those of slowing and then those of speeding up, each the largest first.
+    pub causes: Vec<Cause>,
+    /// The most growth first.
+    pub arcs: Vec<ArcChange>,
     /// What the comparison cannot know.
     pub caveats: Vec<Finding>,
+    /// By row, the place in `functions`.
+    places: Vec<usize>,
 }
 
 pub struct Side {
     /// Repetitions: the ranks of a job make one. Times and calls are means over these.
     pub trials: usize,
     pub samples: f64,
-    /// By `FunctionId::index`, a number that matching functions of the two profiles share.
+    /// Per trial.
+    pub seconds: f64,
+    /// By `FunctionId::index`, the row: a number that matching functions of the two profiles share.
     pub identities: Vec<usize>,
 }
 
@@ -57,10 +81,15 @@ pub struct FunctionChange {
     pub identity: usize,
     /// Self time.
     pub time: Change,
+    /// With its callees. Without stacks it is an estimate, and gets no verdict.
+    pub total: Change,
     /// Per trial; `None` if they were not counted.
     pub base_calls: Option<f64>,
     pub new_calls: Option<f64>,
     pub presence: Presence,
+    /// Whether the base missed calls that the new side counts, so that a rise in them means nothing.
+    is_better_counted: bool,
+    folded: Option<Folded>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,100 +105,128 @@ impl FunctionChange {
     pub fn added_calls(&self) -> Option<f64> {
         Some(self.new_calls? - self.base_calls?)
     }
-}
 
-/// What one profile says about each matched function.
-struct Measured<'a> {
-    trials: Trials<'a>,
-    own: Vec<Sums>,
-    calls: Vec<Option<u64>>,
-    seen: Vec<bool>,
-}
+    /// Whether its self time changed only by moving to or from a caller or a callee.
+    pub fn only_moved(&self) -> bool {
+        self.folded.is_some_and(|folded| folded.only_moved)
+    }
 
-impl<'a> Measured<'a> {
-    fn of(profile: &'a Profile, row_of: &[usize], rows: usize) -> Self {
-        let row = |function: FunctionId| row_of[function.index()];
-        let trials = Trials::of(profile);
-        let own = trials.own(rows, |sample| Some(row(profile.function_of(sample.stack))));
-        let (mut calls, mut seen) = (vec![None; rows], vec![false; rows]);
-        for call in &profile.calls {
-            let count: &mut u64 = calls[row(call.callee)].get_or_insert(0);
-            *count = count.saturating_add(call.count);
-            seen[row(call.callee)] = true;
+    /// Whether it does more than call others.
+    pub fn has_self_time_or_calls(&self) -> bool {
+        self.time.has_time() || self.base_calls.or(self.new_calls).is_some()
+    }
+
+    fn between(row: usize, (name, module): (String, String), sides: &[Measured; 2], design: Design) -> Self {
+        let [base, new] = sides;
+        let (base_calls, new_calls) = (base.calls(row, new), new.calls(row, base));
+        let presence = match (base.lacks(row, new), new.lacks(row, base)) {
+            (true, _) => Presence::New,
+            (_, true) => Presence::Vanished,
+            _ => Presence::Both,
+        };
+        let is_better_counted = base.coverage(row) == Coverage::Partial && new.coverage(row) == Coverage::All;
+        let time = Change::between([base.own(row), new.own(row)], design);
+        let total = measured::change_in_total(sides, row, design);
+        Self {
+            name,
+            module,
+            identity: row,
+            time,
+            total,
+            base_calls,
+            new_calls,
+            presence,
+            is_better_counted,
+            folded: None,
         }
-        profile.locations.iter().for_each(|location| seen[row(location.function)] = true);
-        Self { trials, own, calls, seen }
     }
 
-    fn mean(&self, row: usize) -> Mean {
-        Mean::of(&self.own[row], &self.trials)
-    }
-
-    /// A function that the `other` side counted was called 0 times here, if it would have been counted.
-    fn calls(&self, row: usize, instrumented: bool, other: &Self) -> Option<f64> {
-        let never = instrumented && !self.seen[row] && other.calls[row].is_some();
-        let count = self.calls[row].or(never.then_some(0))?;
-        Some(count as f64 / self.trials.count().max(1) as f64)
-    }
-
-    fn side(&self, identities: Vec<usize>) -> Side {
-        Side { trials: self.trials.count(), samples: self.trials.whole().all.samples, identities }
+    /// Withdraws the verdicts that inlining, splitting or renaming explains.
+    fn allow_for_moves(&mut self, folded: Option<Folded>) {
+        self.folded = folded;
+        if let Some(folded) = folded.filter(|folded| folded.only_moved) {
+            self.time.verdict = Verdict::Unclear;
+            if folded.host != self.identity {
+                self.total.verdict = Verdict::Unclear;
+            }
+        }
     }
 }
 
 impl Comparison {
+    #[cfg(any(test, fuzzing))]
     pub fn of(base: &Profile, new: &Profile) -> Result<Self, Incomparable> {
-        check_comparable(base, new)?;
-        let Matching { rows, row_of: [base_rows, new_rows], instrumented } = Matching::of(base, new);
-        let (before, after) =
-            (Measured::of(base, &base_rows, rows.len()), Measured::of(new, &new_rows, rows.len()));
-        let has_figures =
-            |side: &Measured, row: usize| side.own[row].all.seconds > 0.0 || side.calls[row].is_some();
-        let compare = |(row, (name, module))| {
-            let base_calls = before.calls(row, instrumented[0][row], &after);
-            let new_calls = after.calls(row, instrumented[1][row], &before);
-            let lacks = |side: &Measured, calls: Option<f64>, other: &Measured| {
-                let scale = (side.trials.count() as f64 / other.trials.count().max(1) as f64).min(1.0);
-                let expected = scale * other.own[row].all.samples;
-                !side.seen[row] && (calls.is_some() || expected >= SAMPLES_TO_BE_MISSED)
-            };
-            let presence = match (lacks(&before, base_calls, &after), lacks(&after, new_calls, &before)) {
-                (true, _) => Presence::New,
-                (_, true) => Presence::Vanished,
-                _ => Presence::Both,
-            };
-            let time = Change::between(before.mean(row), after.mean(row));
-            FunctionChange { name, module, identity: row, time, base_calls, new_calls, presence }
-        };
-        let mut functions: Vec<_> = (rows.into_iter().enumerate())
-            .filter(|&(row, _)| has_figures(&before, row) || has_figures(&after, row))
-            .map(compare)
-            .collect();
-
-        let whole = |side: &Measured| Mean::of(side.trials.whole(), &side.trials);
-        let mut total = Change::between(whole(&before), whole(&after));
-        change::judge(functions.iter_mut().map(|function| &mut function.time).chain([&mut total]));
-        functions.sort_by(|a, b| {
-            let calls = |function: &FunctionChange| function.added_calls().unwrap_or(0.0).abs();
-            (b.time.seconds().abs().total_cmp(&a.time.seconds().abs()))
-                .then(calls(b).total_cmp(&calls(a)))
-                .then_with(|| (&a.name, &a.module).cmp(&(&b.name, &b.module)))
-        });
-        let sides = [before.side(base_rows), after.side(new_rows)];
-        let caveats = caveats::of([base, new], &sides);
-        let [base, new] = sides;
-        Ok(Self { base, new, total, functions, caveats })
+        Self::with_doubts([base, new], [base, new].map(Doubts::of))
     }
 
-    /// The functions that are significantly slower by more than `percent`. A new function has no
-    /// time to be measured against and may be an old one renamed, so it counts only toward the total.
-    pub fn regressions(&self, percent: f64) -> impl Iterator<Item = &FunctionChange> {
-        let functions = self.functions.iter().filter(|function| function.presence != Presence::New);
-        functions.filter(move |function| function.time.is_regression_above(percent))
+    /// `doubts` are about the profiles as they were before any filter.
+    pub fn with_doubts(profiles: [&Profile; 2], doubts: [Doubts; 2]) -> Result<Self, Incomparable> {
+        check_comparable(profiles)?;
+        let design = design(profiles);
+        let Matching { rows, row_of, instrumented } = Matching::of(profiles[0], profiles[1]);
+        let sides = [0, 1].map(|at| Rows { profile: profiles[at], row_of: &row_of[at] });
+        let tree = JointTree::of(sides, rows.len());
+        let measured =
+            [0, 1].map(|at| Measured::of(sides[at], &instrumented[at], |stack| tree.host(at, stack)));
+        let trials = measured.each_ref().map(|side| side.trials.count());
+
+        let compare = |(row, names)| FunctionChange::between(row, names, &measured, design);
+        let mut functions: Vec<_> = rows.into_iter().enumerate().map(compare).collect();
+        let mut total = Change::between(measured.each_ref().map(Measured::whole), design);
+        change::judge(&mut total, functions.iter_mut().flat_map(|it| [&mut it.time, &mut it.total]));
+        let transfers = [0, 1].map(|at| Transfers::of(&tree, at, sides[at], trials[at]));
+        let folded = |host| Change::between(measured.each_ref().map(|side| side.folded(host)), design);
+        for function in &mut functions {
+            function.allow_for_moves(Folded::of(function.identity, &function.time, &transfers, folded));
+        }
+
+        let is_own = &measured::own_rows(sides, functions.len());
+        let causes = cause::Evidence { tree: &tree, sides, trials, functions: &functions, is_own }.causes();
+        let arcs = arcs::changes(sides, measured.each_ref().map(|side| &side.trials), &functions);
+        let places = rank(&mut functions, &causes, &arcs);
+        let sides = measured.each_ref().map(Measured::side);
+        let caveats = caveats::of(profiles, &sides, design, doubts);
+        let [base, new] = sides;
+        Ok(Self { base, new, design, total, functions, causes, arcs, caveats, places })
+    }
+
+    /// The function in a row that a cause or an arc names.
+    pub fn function(&self, row: usize) -> &FunctionChange {
+        &self.functions[self.places[row]]
     }
 }
 
-fn check_comparable(base: &Profile, new: &Profile) -> Result<(), Incomparable> {
+/// Drops the rows of which there is nothing to say, and sorts the rest. Gives the place of each.
+fn rank(functions: &mut Vec<FunctionChange>, causes: &[Cause], arcs: &[ArcChange]) -> Vec<usize> {
+    let mut is_named = vec![false; functions.len()];
+    let in_causes = causes.iter().flat_map(|cause| cause.callers.iter().copied().chain([cause.function]));
+    in_causes.chain(arcs.iter().filter_map(|arc| arc.caller)).for_each(|row| is_named[row] = true);
+    functions.retain(|it| it.has_self_time_or_calls() || it.total.has_time() || is_named[it.identity]);
+    functions.sort_by(|a, b| {
+        let calls = |function: &FunctionChange| function.added_calls().unwrap_or(0.0).abs();
+        (b.time.seconds().abs().total_cmp(&a.time.seconds().abs()))
+            .then(calls(b).total_cmp(&calls(a)))
+            .then_with(|| (&a.name, &a.module).cmp(&(&b.name, &b.module)))
+    });
+    let mut places = vec![0; is_named.len()];
+    functions.iter().enumerate().for_each(|(place, function)| places[function.identity] = place);
+    places
+}
+
+/// Which side runs first and which second in the pair with this number. The order is Thue and Morse's,
+/// ABBA BAAB, in which neither side gains from a machine that drifts or swings in a rhythm.
+#[cfg(test)]
+pub fn order_in_pair(pair: u64) -> [usize; 2] {
+    if pair.count_ones().is_multiple_of(2) { [0, 1] } else { [1, 0] }
+}
+
+fn design([base, new]: [&Profile; 2]) -> Design {
+    let pair = |run: &Run| run.pair.filter(|_| run.rank.is_none());
+    let [base, new] = [base, new].map(|profile| profile.runs.iter().map(pair).collect::<Option<Vec<_>>>());
+    if base.is_some() && base == new { Design::Paired } else { Design::Separate }
+}
+
+fn check_comparable([base, new]: [&Profile; 2]) -> Result<(), Incomparable> {
     if base.clock != new.clock {
         Err(Incomparable::Clocks(base.clock, new.clock))
     } else if base.origin != new.origin {

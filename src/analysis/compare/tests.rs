@@ -69,7 +69,7 @@ fn the_gate_needs_both_size_and_significance() {
     assert_eq!([30.0, 100.0].map(|percent| comparison.regressions(percent).count()), [1, 0]);
     let (base, new) = (record(&[0.004], 1, 0.0, random), record(&[0.02], 1, 0.0, random));
     let brief = Comparison::of(&base, &new).unwrap();
-    assert!(brief.total.percent > Some(300.0) && !brief.total.is_regression_above(10.0));
+    assert!(brief.total.percent > Some(300.0) && brief.total.verdict == Verdict::Unclear);
 }
 
 /// One run, in which each function takes `samples` and is called `calls` times.

@@ -1,15 +1,15 @@
 //! How sure a sampled share is. docs/statistics.md gives the method and its limits.
 
 pub mod bins;
+mod student;
 mod tally;
 mod trials;
 
-use distrs::StudentsT;
-
 use self::bins::Doubt;
 use crate::profile::{Profile, Sample, StackId};
-pub use tally::{Sums, Tally};
-pub use trials::Trials;
+pub use student::quantile;
+pub use tally::{History, Sums, Tally};
+pub use trials::{Trials, trial_of_each};
 
 /// The normal quantile for a two-sided 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
@@ -49,7 +49,7 @@ pub struct Estimator<'a> {
 impl<'a> Estimator<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let trials = Trials::of(profile);
-        let student = if trials.sampled() > 1 { critical_value(trials.sampled() as f64 - 1.0) } else { 0.0 };
+        let student = if trials.sampled() > 1 { quantile(0.05, trials.sampled() as f64 - 1.0) } else { 0.0 };
         Self { profile, trials, student }
     }
 
@@ -110,21 +110,6 @@ fn wilson(p: f64, samples: f64) -> [f64; 2] {
     let centre = p + spread / 2.0;
     let margin = (spread * (p * (1.0 - p) + spread / 4.0)).sqrt();
     [((centre - margin) / (1.0 + spread)).clamp(0.0, p), ((centre + margin) / (1.0 + spread)).clamp(p, 1.0)]
-}
-
-/// Beyond a thousand degrees of freedom the distribution barely changes.
-fn bounded(freedom: f64) -> f64 {
-    if freedom >= 1.0 { freedom.min(1000.0) } else { 1.0 }
-}
-
-/// The multiple of a standard error that gives a two-sided 95% interval.
-pub fn critical_value(freedom: f64) -> f64 {
-    StudentsT::ppf(0.975, bounded(freedom))
-}
-
-/// The chance of a difference of at least `t` standard errors, either way, if there is none.
-pub fn two_sided_p(t: f64, freedom: f64) -> f64 {
-    2.0 * StudentsT::cdf(-t.abs(), bounded(freedom))
 }
 
 #[cfg(test)]

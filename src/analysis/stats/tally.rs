@@ -77,6 +77,12 @@ impl Extremes {
     }
 }
 
+/// For each group, its sums, and the trials in which it has any time, in order, with that time.
+pub struct History {
+    pub sums: Vec<Sums>,
+    pub by_trial: Vec<Vec<(usize, f64)>>,
+}
+
 /// Sums for many groups, filled a trial at a time. A trial costs only as much as it adds.
 pub(super) struct Table {
     sums: Vec<Sums>,
@@ -84,11 +90,23 @@ pub(super) struct Table {
     current: Vec<f64>,
     touched: Vec<usize>,
     trial: usize,
+    /// Empty unless it is to be kept.
+    by_trial: Vec<Vec<(usize, f64)>>,
 }
 
 impl Table {
     pub fn new(rows: usize) -> Self {
-        Self { sums: vec![Sums::default(); rows], current: vec![0.0; rows], touched: Vec::new(), trial: 0 }
+        Self {
+            sums: vec![Sums::default(); rows],
+            current: vec![0.0; rows],
+            touched: Vec::new(),
+            trial: 0,
+            by_trial: Vec::new(),
+        }
+    }
+
+    pub fn with_history(rows: usize) -> Self {
+        Self { by_trial: vec![Vec::new(); rows], ..Self::new(rows) }
     }
 
     pub fn add(&mut self, row: usize, tally: Tally) {
@@ -105,11 +123,14 @@ impl Table {
             self.sums[row].squares += seconds * seconds;
             self.sums[row].products += seconds * trial_seconds;
             self.sums[row].extremes.add(self.trial, seconds);
+            if let Some(history) = self.by_trial.get_mut(row).filter(|_| seconds > 0.0) {
+                history.push((self.trial, seconds));
+            }
         }
         self.trial += 1;
     }
 
-    pub fn finish(self) -> Vec<Sums> {
-        self.sums
+    pub fn finish(self) -> History {
+        History { sums: self.sums, by_trial: self.by_trial }
     }
 }

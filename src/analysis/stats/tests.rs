@@ -49,11 +49,30 @@ fn one_run_gives_the_wilson_interval() {
 
 #[test]
 fn quantiles_agree_with_the_tables() {
-    for (freedom, quantile) in
-        [(1.0, 12.706), (2.0, 4.303), (7.0, 2.365), (30.0, 2.042), (f64::INFINITY, 1.962)]
-    {
-        assert!((critical_value(freedom) - quantile).abs() < 0.001, "{freedom}");
-        assert!((two_sided_p(-quantile, freedom) - 0.05).abs() < 0.0001, "{freedom}");
+    // These come from integrating the density.
+    let table = [
+        (0.05, 1.0, 12.706),
+        (0.05, 2.0, 4.303),
+        (0.05, 7.0, 2.365),
+        (0.05, 30.0, 2.042),
+        (0.05, f64::INFINITY, 1.960),
+        (0.001, 3.0, 12.924),
+        (0.00001, 5.0, 17.897),
+    ];
+    for (chance, freedom, truth) in table {
+        assert!((quantile(chance, freedom) / truth - 1.0).abs() < 0.001, "{chance} {freedom}");
+    }
+    // Between whole degrees of freedom it may be a little too large, which is the safe side.
+    for (chance, freedom, truth) in [
+        (0.05, 1.1, 10.277),
+        (0.05, 1.5, 6.017),
+        (0.001, 1.1, 361.327),
+        (0.001, 1.5, 82.847),
+        (0.001, 2.5, 18.278),
+        (1e-05, 3.5, 38.521),
+    ] {
+        let excess = quantile(chance, freedom) / truth;
+        assert!((0.999..1.04).contains(&excess), "{chance} {freedom}: {excess}");
     }
 }
 

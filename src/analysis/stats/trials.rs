@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::tally::{Sums, Table, Tally};
+use super::tally::{History, Sums, Table, Tally};
 use crate::profile::{Profile, Run, RunId, Sample, StackId, State, ThreadId};
 
 /// A trial is one repetition of the work: a run by itself, or the k-th run of every rank of a job.
@@ -21,7 +21,7 @@ struct Trial<'a> {
 }
 
 /// The trial of each run.
-fn number(runs: &[Run]) -> Vec<usize> {
+pub fn trial_of_each(runs: &[Run]) -> Vec<usize> {
     let mut runs_of_rank: FxHashMap<u32, usize> = FxHashMap::default();
     let mut job_trials = Vec::new();
     let mut fresh = 0..;
@@ -53,7 +53,7 @@ fn unobserved_time(profile: &Profile) -> FxHashMap<(ThreadId, StackId), (f64, f6
 
 impl<'a> Trials<'a> {
     pub fn of(profile: &'a Profile) -> Self {
-        let trial_of = number(&profile.runs);
+        let trial_of = trial_of_each(&profile.runs);
         Self::split(profile, trial_of.iter().max().map_or(0, |last| last + 1), |run| {
             Some(trial_of[run.index()])
         })
@@ -96,7 +96,15 @@ impl<'a> Trials<'a> {
 
     /// The sums for `rows` groups, where a sample counts toward the one that `row` names.
     pub fn own(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> Vec<Sums> {
-        let mut table = Table::new(rows);
+        self.fill_own(Table::new(rows), row).sums
+    }
+
+    /// As `own`, with each trial's time.
+    pub fn own_history(&self, rows: usize, row: impl Fn(&Sample) -> Option<usize>) -> History {
+        self.fill_own(Table::with_history(rows), row)
+    }
+
+    fn fill_own(&self, mut table: Table, row: impl Fn(&Sample) -> Option<usize>) -> History {
         for trial in &self.trials {
             for &(sample, placed) in &trial.samples {
                 if let Some(row) = row(sample) {
@@ -111,8 +119,15 @@ impl<'a> Trials<'a> {
     /// The sums for `rows` groups, where a sample counts once toward each group in its stack.
     /// Time flows up the tree of stacks, so the cost does not grow with samples times depth.
     pub fn inclusive(&self, rows: usize, row: impl Fn(StackId) -> Option<usize>) -> Vec<Sums> {
-        let outermost = outermost_frames(self.profile, rows, row);
-        let mut table = Table::new(rows);
+        self.fill_inclusive(Table::new(rows), &outermost_frames(self.profile, rows, row)).sums
+    }
+
+    /// As `inclusive`, with each trial's time.
+    pub fn inclusive_history(&self, rows: usize, row: impl Fn(StackId) -> Option<usize>) -> History {
+        self.fill_inclusive(Table::with_history(rows), &outermost_frames(self.profile, rows, row))
+    }
+
+    fn fill_inclusive(&self, mut table: Table, outermost: &[Option<u32>]) -> History {
         let mut beneath: Vec<Option<Tally>> = vec![None; self.profile.stacks.len()];
         for trial in &self.trials {
             let mut reached = Vec::new();

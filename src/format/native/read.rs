@@ -63,6 +63,8 @@ fn runs(mut table: schema::Runs, mut words: schema::Arguments, mut notes: schema
         Ok(Run {
             command: list(table.arguments.pop()?, &mut words.rows, || words.text.pop())?,
             host: table.host.pop()?,
+            processor: table.processor.pop_or_default()?,
+            pair: table.pair.pop_or_default()?,
             distribution: table.distribution.pop_or_default()?,
             rank: table.rank.pop()?,
             started: table.started.pop()?,

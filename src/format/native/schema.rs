@@ -65,6 +65,7 @@ tables! {
         too_deep_seconds = 14,
         attached_pid = 15, coverage = 16, distribution = 17, grain = 18,
         bin_parts = 19,
+        processor = 20, pair = 21,
     }
     Arguments { text = 2 }
     Notes { code = 2, message = 3, is_fault = 4, cure_bytes = 5 }

@@ -41,6 +41,8 @@ fn runs(rows: &[Run]) -> schema::Runs {
     schema::Runs {
         rows: rows.len() as u64,
         arguments: column(rows, |row| row.command.len() as u64),
+        processor: column(rows, |row| row.processor.clone()),
+        pair: column(rows, |row| row.pair),
         distribution: column(rows, |row| row.distribution.clone()),
         host: column(rows, |row| row.host.clone()),
         rank: column(rows, |row| row.rank),

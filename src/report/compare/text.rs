@@ -1,18 +1,17 @@
 //! A comparison for a terminal. It carries ANSI styles, which the caller may strip.
 
-use std::collections::BTreeSet;
-
 use anstyle::{AnsiColor, Color, Style};
 
-use crate::analysis::compare::{Change, Comparison, FunctionChange, Presence, Side, Verdict};
-use crate::profile::{Ending, Profile, Run};
+use super::Subject;
+use super::rows::{self, HEADINGS, Row, Tables};
+use super::wording::Wording;
+use crate::analysis::compare::{ArcChange, Verdict};
 use crate::report::columns::{Cell, Column, Figures, Need};
 use crate::report::findings::{self, wrapped};
 use crate::report::{names, units};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
-const DEFAULT_ROWS: usize = 20;
 /// Names are cut no shorter than this: the calls, then the intervals, go first.
 const MIN_NAME_WIDTH: usize = 20;
 
@@ -22,145 +21,117 @@ pub struct Options {
     pub all: bool,
 }
 
-/// `labels` and `profiles` are those of the base and then the new profile.
-pub fn render(
-    comparison: &Comparison,
-    labels: [&str; 2],
-    profiles: [&Profile; 2],
-    options: &Options,
-) -> String {
-    let unit = &profiles[1].unit;
-    let mut text = side("Base", labels[0], &comparison.base, options.width)
-        + &side("New", labels[1], &comparison.new, options.width);
-    text += &format!("\n{BOLD}Self time and calls per run{BOLD:#}, {} clock\n", profiles[1].clock.name());
-
-    let shown = choose(&comparison.functions, options.all);
-    let mut rows = vec![Row::new(&comparison.total, unit, String::new(), "(all)")];
-    let program = program_name(profiles[1]);
-    rows.extend(shown.iter().map(|function| Row::of(function, unit, program)));
-    text += &table(&rows, options.width);
-    if let hidden @ 1.. = comparison.functions.len() - shown.len() {
-        let more = units::counted(hidden as u64, "more function");
-        text += &wrapped(&format!("… {more}; see them with --all"), DIM, 0, options.width);
+pub fn render(subject: &Subject, &Options { width, all }: &Options) -> String {
+    let Subject { comparison, profiles: [_, new], labels, filters, .. } = *subject;
+    let wording = Wording::plain(comparison, &new.unit);
+    let mut text = side("Base", labels[0], &wording.size(&comparison.base), width)
+        + &side("New", labels[1], &wording.size(&comparison.new), width);
+    if !filters.is_empty() {
+        text += &wrapped(&format!("With {}", filters.join(" ")), DIM, 0, width);
     }
     text += "\n";
-    text += &wrapped(&conclusion(comparison), BOLD, 0, options.width);
+    text += &wrapped(&wording.headline(), BOLD, 0, width);
+    for cause in wording.causes() {
+        text += &wrapped(&cause, Style::new(), 2, width).replacen(' ', "-", 1);
+    }
+
+    let tables = Tables::of(comparison, new, all);
+    if !tables.totals.is_empty() {
+        let estimated = if new.has_stacks() { "" } else { ", estimated" };
+        text += &format!("\n{BOLD}Total time per run{BOLD:#}, with callees{estimated}\n");
+        text += &table(&tables.totals, width);
+    }
+    text += &format!("\n{BOLD}Self time and calls per run{BOLD:#}, {} clock\n", new.clock.name());
+    text += &table(&tables.self_times, width);
+    text += &more(tables.omitted, "function", width);
+    if comparison.functions.iter().any(|function| function.only_moved()) {
+        text += &wrapped(
+            "moved: the time only went to or from a caller or a callee, as inlining does",
+            DIM,
+            0,
+            width,
+        );
+    }
+    text += &wrapped(&wording.tally(), Style::new(), 0, width);
+    if !tables.arcs.is_empty() {
+        text += &format!("\n{BOLD}Calls that changed{BOLD:#}, per run\n");
+        text += &arcs(&tables.arcs, &wording, width);
+        text += &more(comparison.arcs.len() - tables.arcs.len(), "arc", width);
+    }
     if !comparison.caveats.is_empty() {
         text += "\n";
     }
-    text + &findings::render(&comparison.caveats, options.width)
+    text + &findings::render(&comparison.caveats, width)
 }
 
-fn side(role: &str, label: &str, side: &Side, width: usize) -> String {
-    let (runs, samples) =
-        (units::counted(side.trials as u64, "run"), units::counted(side.samples.round() as u64, "sample"));
-    let facts = format!(": {runs}, {samples}");
-    let label = names::shorten_path(label, width.saturating_sub(6 + facts.len()).max(MIN_NAME_WIDTH));
-    format!("{DIM}{role:6}{DIM:#}{label}{facts}\n")
+fn side(role: &str, label: &str, size: &str, width: usize) -> String {
+    let label = names::shorten_path(label, width.saturating_sub(8 + size.len()).max(MIN_NAME_WIDTH));
+    format!("{DIM}{role:6}{DIM:#}{label}: {size}\n")
 }
 
-/// The one executable, whose name would only repeat on every row.
-fn program_name(profile: &Profile) -> Option<&str> {
-    let mut names = profile.modules.iter().filter(|module| module.is_executable).map(|module| module.name());
-    names.next().filter(|&first| names.all(|name| name == first))
-}
-
-/// Every function with a verdict, the largest changes in time, and the largest of the other changes.
-fn choose(functions: &[FunctionChange], all: bool) -> Vec<&FunctionChange> {
-    let calls = |function: &FunctionChange| function.added_calls().unwrap_or(0.0).abs();
-    let mut chosen: Vec<bool> = (functions.iter().enumerate())
-        .map(|(rank, function)| {
-            let has_time = function.time.base_seconds + function.time.new_seconds > 0.0;
-            all || function.time.verdict != Verdict::Unclear || has_time && rank < DEFAULT_ROWS
-        })
-        .collect();
-    let differs = |&at: &usize| calls(&functions[at]) > 0.0 || functions[at].presence != Presence::Both;
-    let mut others: Vec<usize> = (0..functions.len()).filter(|&at| !chosen[at]).filter(differs).collect();
-    others.sort_by(|&a, &b| calls(&functions[b]).total_cmp(&calls(&functions[a])));
-    others.into_iter().take(DEFAULT_ROWS / 2).for_each(|at| chosen[at] = true);
-    functions.iter().zip(chosen).filter_map(|(function, is_chosen)| is_chosen.then_some(function)).collect()
-}
-
-struct Row<'a> {
-    cells: [Cell; 6],
-    name: &'a str,
-    /// Unless it goes without saying.
-    module: Option<&'a str>,
-    presence: Presence,
-}
-
-impl<'a> Row<'a> {
-    fn new(change: &Change, unit: &str, calls: String, name: &'a str) -> Self {
-        let interval =
-            change.percent_interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high)));
-        let plain = |text: String| Cell::new(text, Style::new());
-        let cells = [
-            plain(units::amount(change.base_seconds, unit)),
-            plain(units::amount(change.new_seconds, unit)),
-            plain(change.percent.map(signed).unwrap_or_default()),
-            plain(interval.unwrap_or_default()),
-            Cell::new(format!("{:7}", change.verdict.name()), style(change.verdict)),
-            plain(calls),
-        ];
-        Self { cells, name, module: None, presence: Presence::Both }
+fn more(rows: usize, noun: &str, width: usize) -> String {
+    if rows == 0 {
+        return String::new();
     }
-
-    fn of(function: &'a FunctionChange, unit: &str, program: Option<&str>) -> Self {
-        let FunctionChange { name, module, time, presence, .. } = function;
-        let is_evident = Some(module.as_str()) == program || name.starts_with(&format!("{module}+0x"));
-        let module = (!is_evident).then(|| module.trim_matches(['[', ']']));
-        Self { module, presence: *presence, ..Self::new(time, unit, calls(function), name) }
-    }
-
-    /// The name and what follows it, in `room` columns. The module gets only what the name leaves.
-    fn label(&self, room: usize) -> String {
-        let presence = match self.presence {
-            Presence::Both => "",
-            Presence::New => " (new)",
-            Presence::Vanished => " (vanished)",
-        };
-        let room = room.max(MIN_NAME_WIDTH) - presence.len();
-        let name = names::shorten(self.name, room);
-        let module = names::safe(self.module.unwrap_or_default());
-        let stem = module.split_once(".so").map_or(&*module, |(stem, _)| stem);
-        let fits = |form: &&str| !form.is_empty() && names::width(&name) + names::width(form) + 3 <= room;
-        let module =
-            [&module, stem].into_iter().find(fits).map(|form| format!(" [{form}]")).unwrap_or_default();
-        format!("{name}{DIM}{module}{presence}{DIM:#}")
-    }
-}
-
-fn signed(percent: f64) -> String {
-    let decimals = usize::from(percent.abs() < 9.95);
-    format!("{percent:+.decimals$}%")
-}
-
-fn calls(function: &FunctionChange) -> String {
-    let count = |mean: Option<f64>| match mean {
-        None => "?".to_owned(),
-        Some(mean) if mean.fract() == 0.0 || mean >= 1000.0 => units::count(mean.round() as u64),
-        Some(mean) => format!("{mean:.2}"),
-    };
-    match (function.base_calls, function.new_calls) {
-        (None, None) => String::new(),
-        (base, new) if base == new => count(base),
-        (base, new) => format!("{} → {}", count(base), count(new)),
-    }
+    let rows = units::counted(rows as u64, &format!("more {noun}"));
+    wrapped(&format!("… {rows}; see them with --all"), DIM, 0, width)
 }
 
 fn table(rows: &[Row], width: usize) -> String {
+    let [base, new, change, interval, verdict, calls] = HEADINGS.map(Column::new);
     let columns = [
-        Column::new("base"),
-        Column::new("new"),
-        Column::new("change"),
-        Column::under("", "95% interval", Need::Medium),
-        Column { flush_left: true, ..Column::new("verdict") },
-        Column::under("", "calls", Need::Low),
+        base,
+        new,
+        change,
+        Column { need: Need::Medium, ..interval },
+        Column { flush_left: true, ..verdict },
+        Column { need: Need::Low, ..calls },
     ];
-    let mut figures = Figures::new(&columns, rows.iter().map(|row| &row.cells[..]));
-    let room = figures.make_room(width, MIN_NAME_WIDTH, Need::High);
-    let line = |row: &Row| format!("{}{}\n", figures.row(&row.cells), row.label(room));
-    format!("{DIM}{}function{DIM:#}\n", figures.headings()) + &rows.iter().map(line).collect::<String>()
+    let cells = |row: &Row| -> Vec<Cell> {
+        let style = |column: &Column| {
+            if column.heading == verdict.heading { style(row.verdict) } else { Style::new() }
+        };
+        row.cells.iter().zip(&columns).map(|(text, column)| Cell::new(text, style(column))).collect()
+    };
+    let cells: Vec<_> = rows.iter().map(cells).collect();
+    lay_out(&columns, "function", &cells, width, |at, room| label(&rows[at], room))
+}
+
+fn arcs(arcs: &[&ArcChange], wording: &Wording, width: usize) -> String {
+    let cells = |arc: &&ArcChange| -> Vec<Cell> {
+        let percent = (arc.base_calls > 0.0).then(|| rows::signed(100.0 * arc.added() / arc.base_calls));
+        let [base, new] = [arc.base_calls, arc.new_calls].map(|calls| rows::calls(Some(calls), Some(calls)));
+        [base, new, percent.unwrap_or_default()].map(|text| Cell::new(text, Style::new())).into()
+    };
+    let cells: Vec<_> = arcs.iter().map(cells).collect();
+    let label = |at: usize, room| names::clip(&wording.arc(arcs[at]), room);
+    lay_out(&["base", "new", "change"].map(Column::new), "caller → callee", &cells, width, label)
+}
+
+/// `name` gives that of a row, in the room that is left.
+fn lay_out(
+    columns: &[Column],
+    heading: &str,
+    rows: &[Vec<Cell>],
+    width: usize,
+    name: impl Fn(usize, usize) -> String,
+) -> String {
+    let mut figures = Figures::new(columns, rows.iter().map(Vec::as_slice));
+    let room = figures.make_room(width, MIN_NAME_WIDTH, Need::High).max(MIN_NAME_WIDTH);
+    let lines =
+        rows.iter().enumerate().map(|(at, cells)| format!("{}{}\n", figures.row(cells), name(at, room)));
+    format!("{DIM}{}{heading}{DIM:#}\n", figures.headings()) + &lines.collect::<String>()
+}
+
+/// The name and what follows it, in `room` columns. The module gets only what the name leaves.
+fn label(row: &Row, room: usize) -> String {
+    let room = room - row.remark.len();
+    let name = names::shorten(row.name, room);
+    let module = names::safe(row.module.unwrap_or_default());
+    let stem = module.split_once(".so").map_or(&*module, |(stem, _)| stem);
+    let fits = |form: &&str| !form.is_empty() && names::width(&name) + names::width(form) + 3 <= room;
+    let module = [&module, stem].into_iter().find(fits).map(|form| format!(" [{form}]")).unwrap_or_default();
+    format!("{name}{DIM}{module}{}{DIM:#}", row.remark)
 }
 
 fn style(verdict: Verdict) -> Style {
@@ -169,44 +140,4 @@ fn style(verdict: Verdict) -> Style {
         Verdict::Faster => BOLD.fg_color(Some(Color::Ansi(AnsiColor::Green))),
         Verdict::Unclear => DIM,
     }
-}
-
-fn conclusion(comparison: &Comparison) -> String {
-    let with = |verdict| comparison.functions.iter().filter(|it| it.time.verdict == verdict).count() as u64;
-    let total = match (comparison.total.verdict, comparison.total.percent) {
-        (Verdict::Unclear, _) => "No change in the total time can be told from noise.".to_owned(),
-        (Verdict::Faster, Some(percent)) => format!("The program takes {:.0}% less time.", -percent),
-        (_, Some(percent)) => format!("The program takes {percent:.0}% more time."),
-        (_, None) => "The program takes more time.".to_owned(),
-    };
-    let functions = match (with(Verdict::Slower), with(Verdict::Faster)) {
-        (0, 0) => "No function is clearly slower or faster".to_owned(),
-        (slower, faster) => format!("Functions: {slower} slower and {faster} faster"),
-    };
-    format!("{total} {functions}, allowing for the number compared.")
-}
-
-/// What exceeds a gate of `percent`, as a sentence; `None` if nothing does.
-pub fn gate_failure(comparison: &Comparison, percent: f64) -> Option<String> {
-    const NAMED: usize = 5;
-    let total = comparison.total.is_regression_above(percent).then_some(("the total", &comparison.total));
-    let functions = comparison.regressions(percent).map(|function| (function.name.as_str(), &function.time));
-    let describe = |(name, change): (&str, &Change)| {
-        format!("{} ({})", names::shorten(name, 60), change.percent.map_or("from no time".to_owned(), signed))
-    };
-    let mut culprits: Vec<String> = total.into_iter().chain(functions).map(describe).collect();
-    if culprits.len() > NAMED {
-        let others = culprits.split_off(NAMED);
-        culprits.push(format!("and {} more", others.len()));
-    }
-    (!culprits.is_empty())
-        .then(|| format!("significantly slower by more than {percent}%: {}", culprits.join(", ")))
-}
-
-/// Why a new build that crashes early, and so looks faster, does not pass the gate.
-pub fn new_failure(base: &Profile, new: &Profile) -> Option<String> {
-    let known: BTreeSet<_> = base.runs.iter().map(Run::how_it_ended).collect();
-    let failed = new.runs.iter().filter(|run| run.ending.is_some_and(|ending| ending != Ending::Exit(0)));
-    let ending = failed.map(Run::how_it_ended).find(|ending| !known.contains(ending))?;
-    Some(format!("a run failed as none of the base did ({ending}); mend the program and record it again"))
 }
