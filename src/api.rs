@@ -90,8 +90,15 @@ impl Profile {
     }
 
     /// The function with this demangled name. Of several, it is the one with most self time.
+    /// Failing that, one that shares its code, or an instance of the Rust function with this name.
     pub fn function(&self, name: &str) -> Option<Function<'_>> {
-        self.functions().find(|function| function.name() == name)
+        let is_also_called = |function: &Function| {
+            crate::profile::name::undecorated(function.name()) == name
+                || self.model[function.id].aliases.iter().any(|alias| alias == name)
+        };
+        self.functions()
+            .find(|function| function.name() == name)
+            .or_else(|| self.functions().find(is_also_called))
     }
 
     /// What makes the profile misleading, if anything does.

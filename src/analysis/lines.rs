@@ -20,7 +20,12 @@ pub struct Line {
 
 /// The lines that have time or calls, by self time and then total time.
 pub fn of(profile: &Profile) -> Vec<Line> {
-    let place = |at: usize| (profile.locations[at].function, profile.locations[at].line);
+    gathered(profile, |function| function)
+}
+
+/// The same, with the lines of each function counted as those of its `owner`.
+pub fn gathered(profile: &Profile, owner: impl Fn(FunctionId) -> FunctionId) -> Vec<Line> {
+    let place = |at: usize| (owner(profile.locations[at].function), profile.locations[at].line);
     let mut places: BTreeMap<_, usize> = (0..profile.locations.len()).map(|at| (place(at), 0)).collect();
     places.values_mut().enumerate().for_each(|(row, slot)| *slot = row);
     let rows: Vec<usize> = (0..profile.locations.len()).map(|at| places[&place(at)]).collect();

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
-use super::files::Files;
+use super::files::{Files, Mapped};
 use super::procfs::Task;
 use crate::convert::event::{Mapping, Moment, RunAddr};
 use crate::convert::objects::{FileVersion, Objects};
@@ -37,13 +37,10 @@ impl MapsReader {
             let file =
                 line.path.starts_with(b"/").then(|| std::fs::metadata(OsStr::from_bytes(line.path)).ok());
             let version = file.flatten().as_ref().map(FileVersion::of).unwrap_or_default();
-            Some(Mapping {
-                addresses: RunAddr(line.start)..RunAddr(line.end),
-                offset: line.offset,
-                object: files.open(objects, line.path, version, self.pid),
-                moment: Moment::Now,
-                id: None,
-            })
+            let addresses = RunAddr(line.start)..RunAddr(line.end);
+            let mapped = Mapped { pid: self.pid, addresses, offset: line.offset, path: line.path, version };
+            let (object, offset) = files.open(objects, &mapped);
+            Some(Mapping { addresses: mapped.addresses, offset, object, moment: Moment::Now, id: None })
         };
         maps.split_mut(|&byte| byte == b'\n').filter_map(mapping).collect()
     }

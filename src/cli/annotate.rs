@@ -8,8 +8,8 @@ use clap::Args;
 use super::filters::Filters;
 use super::sources::Finder;
 use super::{output, progress};
-use crate::analysis::diagnose;
 use crate::analysis::summary::Summary;
+use crate::analysis::{diagnose, filter};
 use crate::error::{Error, Result};
 use crate::profile::{FunctionId, Profile};
 use crate::report::findings;
@@ -46,6 +46,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let notes = diagnose::findings(&profile);
     let unfiltered_seconds = profile.total_seconds();
     let (profile, functions) = arguments.filters.apply(profile, std::slice::from_ref(&arguments.function))?;
+    let functions = filter::as_in_source(&profile, &functions);
     if !has_source(&profile, &functions) {
         return Err(Error::new(format!(
             "the profile has no source lines for '{}'; build it with -g and run it again",

@@ -69,14 +69,21 @@ impl AddressSpace {
     pub fn add(&mut self, mapping: &Mapping, objects: &Objects) {
         /// Far more than can begin between a sample being taken and being read.
         const EPOCHS_KEPT: usize = 8192;
-        let region = Region::new(mapping, objects);
-        if let Some(id) = mapping.id {
-            self.by_id.entry(id).or_insert(region);
-        }
         let layout = match mapping.moment {
             Moment::Epoch(epoch) => self.epochs.entry(epoch).or_default(),
             Moment::Now => &mut self.present,
         };
+        let mut region = Region::new(mapping, objects);
+        // Nothing was unloaded in between, so this is the same code: its file has been deleted, or the
+        // program has copied it to other memory at the same addresses.
+        if let Some((_, before)) = layout.0.range(..=mapping.addresses.start).next_back()
+            && (region.bias.is_none() && before.bias.is_some() && region.end <= before.end)
+        {
+            region = *before;
+        }
+        if let Some(id) = mapping.id {
+            self.by_id.entry(id).or_insert(region);
+        }
         layout.0.insert(mapping.addresses.start, region);
         if self.epochs.len() > EPOCHS_KEPT {
             self.epochs.pop_first();

@@ -2,13 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::stripped::stripped;
 use super::{Times, heaviest};
-use crate::profile::{Circumstance, Cure, Finding, Module, Origin, Profile};
+use crate::profile::{Circumstance, Cure, Finding, Origin, Profile};
 
 const UNOPTIMISED_PERCENT: f64 = 20.0;
-const NAMELESS_PERCENT: f64 = 10.0;
-/// Distributions strip their libraries, and the caller of a nameless routine usually tells enough.
-const NAMELESS_SYSTEM_PERCENT: f64 = 50.0;
 
 pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
     let checks = [not_instrumented, stripped, unoptimised, mixed_builds];
@@ -28,15 +26,6 @@ pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Findi
         .cure_for(Circumstance::Rust, for_counts("build it with nightly Rust's -Z instrument-mcount"))
 }
 
-pub fn stripped_program(name: &str) -> Finding {
-    let evidence =
-        format!("{name} has been stripped of its symbols, so its functions have offsets for names.");
-    Finding::advice("stripped", evidence).cure(
-        "Link it without -s and do not run strip, or keep the symbols beside it with \
-         `objcopy --only-keep-debug` and `--add-gnu-debuglink`.",
-    )
-}
-
 pub fn unoptimised_build(name: &str) -> Finding {
     let evidence = format!(
         "{name} was compiled without optimisation, so its time goes to code that a release build would not have."
@@ -51,36 +40,6 @@ fn not_instrumented(profile: &Profile, _: &Times) -> Option<Finding> {
     let could_rebuild = profile.origin == Origin::Gmon || !(program.stripped || program.is_system());
     (could_rebuild && !profile.has_counts() && !program.instrumented)
         .then(|| not_compiled_with_pg(program.name(), &profile.circumstances()))
-}
-
-fn stripped(profile: &Profile, times: &Times) -> Option<Finding> {
-    if let Some(program) = profile.main_program().map(|id| &profile[id])
-        && program.stripped
-        && program.instrumented
-    {
-        return Some(stripped_program(program.name()));
-    }
-    let mut nameless = vec![0.0; profile.modules.len()];
-    for (function, seconds) in times.by_function().filter(|&(id, _)| profile[id].nameless_offset().is_some())
-    {
-        nameless[profile[function].module.index()] += times.percent(seconds);
-    }
-    let is_material = |&(module, share): &(&Module, f64)| {
-        let least = if module.is_system() { NAMELESS_SYSTEM_PERCENT } else { NAMELESS_PERCENT };
-        module.stripped && !module.path.starts_with('[') && share > least
-    };
-    let (module, share) = heaviest(profile.modules.iter().zip(nameless).filter(is_material))?;
-    if !module.is_system() {
-        return Some(stripped_program(module.name()));
-    }
-    let evidence = format!(
-        "{share:.0}% of the time is in functions of {} that have offsets for names, because it has been \
-         stripped of its symbols.",
-        module.name()
-    );
-    let cure = "Install its debug package (on Debian, libc6-dbg or NAME-dbgsym; on Fedora, \
-                `dnf debuginfo-install NAME`) and record again.";
-    (times.samples >= super::ENOUGH_SAMPLES).then(|| Finding::advice("stripped", evidence).cure(cure))
 }
 
 fn unoptimised(profile: &Profile, times: &Times) -> Option<Finding> {

@@ -10,14 +10,16 @@ mod estimates;
 mod openmp;
 mod page_faults;
 mod sampling;
+mod stripped;
 mod tail_calls;
 
 use rustc_hash::FxHashSet;
 
 use crate::profile::name::Parts;
 use crate::profile::{Finding, FunctionId, Profile, State};
-pub use build::{not_compiled_with_pg, stripped_program, unoptimised_build};
+pub use build::{not_compiled_with_pg, unoptimised_build};
 pub use sampling::ENOUGH_SAMPLES;
+pub use stripped::stripped_program;
 pub use tail_calls::tail_calls;
 
 /// The findings for a profile as it was loaded: filters would hide the evidence. One per code, with

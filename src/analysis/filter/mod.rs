@@ -16,7 +16,7 @@ pub use focus::focus;
 pub use hide::hide;
 pub use idle::Idle;
 pub use inline::expand_inlined;
-pub use pattern::{find_functions, only_inlined};
+pub use pattern::{as_in_source, find_functions, only_inlined};
 pub use period::between;
 pub use select::{Ranks, Selection};
 

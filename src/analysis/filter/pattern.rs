@@ -1,9 +1,10 @@
 //! Finding the functions that a user names.
 
+use rustc_hash::FxHashSet;
 use wildmatch::WildMatch;
 
 use crate::error::{Error, Result};
-use crate::profile::name::{Parts, scope_starts};
+use crate::profile::name::{self, Parts, scope_starts};
 use crate::profile::{Function, FunctionId, Profile};
 
 const SUGGESTIONS: usize = 5;
@@ -29,6 +30,33 @@ pub fn find_functions(profile: &Profile, pattern: &str) -> Result<Vec<FunctionId
         return Err(miss(profile, &candidates, pattern, qualified.map_or(pattern, |(_, name)| name)));
     }
     Ok(found)
+}
+
+/// What the source has for these functions, sorted: each with its OpenMP regions, and for the `main`
+/// that rustc makes up, the program's own.
+pub fn as_in_source(profile: &Profile, functions: &[FunctionId]) -> Vec<FunctionId> {
+    let candidates = ids_where(&presence(profile), |presence| presence != Presence::Absent);
+    let is_rust_main = |name: &str| name.strip_suffix("::main").is_some_and(|scope| !scope.contains(':'));
+    let mut found = Vec::new();
+    for &id in functions {
+        let is_stub = profile[id].name == "main" && profile[id].start.is_none();
+        let same_module =
+            candidates.iter().copied().filter(|&other| profile[other].module == profile[id].module);
+        let own: Vec<_> = if is_stub {
+            same_module.filter(|&other| is_rust_main(&profile[other].name)).collect()
+        } else {
+            Vec::new()
+        };
+        found.extend(if own.is_empty() { vec![id] } else { own });
+    }
+    let hosts: FxHashSet<_> = found.iter().map(|&id| (profile[id].module, &*profile[id].name)).collect();
+    found.extend(candidates.into_iter().filter(|&id| {
+        name::host_of_region(&profile[id].name)
+            .is_some_and(|host| hosts.contains(&(profile[id].module, host)))
+    }));
+    found.sort_unstable();
+    found.dedup();
+    found
 }
 
 /// Whether none of the functions has a frame or a call until inlined code is expanded.
@@ -67,7 +95,11 @@ fn best_matches(profile: &Profile, candidates: &[FunctionId], pattern: &str) -> 
     let scoped = format!("::{typed}");
     let wildcards = [WildMatch::new(&typed), WildMatch::new(&format!("*{scoped}"))];
     let readings: [&dyn Fn(&Function) -> bool; 4] = [
-        &|function| function.name == pattern || function.symbol == pattern,
+        &|function| {
+            function.name == pattern
+                || function.symbol == pattern
+                || function.aliases.iter().any(|alias| alias == pattern)
+        },
         &|function| spellings(function).contains(&typed),
         &|function| spellings(function).iter().any(|name| name.ends_with(&scoped)),
         &|function| spellings(function).iter().any(|name| wildcards.iter().any(|glob| glob.matches(name))),
@@ -79,12 +111,15 @@ fn best_matches(profile: &Profile, candidates: &[FunctionId], pattern: &str) -> 
 }
 
 /// The ways in which someone might write a function's name.
-fn spellings(function: &Function) -> [String; 5] {
-    let parts = Parts::of(&function.name);
-    let bare = parts.bare();
-    let signature = [parts.path, parts.parameters].concat();
-    [&function.name, &(signature.clone() + parts.qualifiers), &signature, parts.path, &bare]
-        .map(without_spaces)
+fn spellings(function: &Function) -> Vec<String> {
+    let of_name = |name: &String| {
+        let parts = Parts::of(name);
+        let signature = [parts.path, parts.parameters].concat();
+        let plain = name::undecorated(name);
+        [name, &plain, &parts.without_return_type(), &signature, parts.path, &parts.stem(), &parts.bare()]
+            .map(without_spaces)
+    };
+    std::iter::once(&function.name).chain(&function.aliases).flat_map(of_name).collect()
 }
 
 fn without_spaces(text: &str) -> String {

@@ -5,7 +5,7 @@ use std::fs::File;
 use rustc_hash::FxHashMap;
 
 use super::session::{Session, take};
-use crate::capture::files::Files;
+use crate::capture::files::{Files, Mapped};
 use crate::capture::maps::MapsReader;
 use crate::convert::event::{Mapping, Moment, ProcessKey, RunAddr, Snapshot};
 use crate::convert::objects::{FileVersion, ObjectId};
@@ -26,8 +26,8 @@ pub struct LiveProcess {
     pub memory: Option<File>,
     pub is_gone: bool,
     maps: MapsReader,
-    /// By the runtime's id of a mapping. A deleted file may be out of reach the next time.
-    objects: FxHashMap<u64, ObjectId>,
+    /// With the offset in each, by the runtime's id of a mapping. A deleted file may be out of reach the next time.
+    objects: FxHashMap<u64, (ObjectId, u64)>,
 }
 
 impl LiveProcess {
@@ -50,10 +50,11 @@ impl LiveProcess {
                 continue;
             };
             let path = body.split(|&byte| byte == 0).next().unwrap_or_default();
-            let object = *self.objects.entry(id).or_insert_with(|| {
-                sink.files.open(sink.converter.objects(), path, FileVersion { inode, modified_ns }, self.pid)
-            });
-            let (addresses, moment) = (RunAddr(start)..RunAddr(end), Moment::Epoch(epoch));
+            let (addresses, version) = (RunAddr(start)..RunAddr(end), FileVersion { inode, modified_ns });
+            let mapped = Mapped { pid: self.pid, addresses, offset, path, version };
+            let open = || sink.files.open(sink.converter.objects(), &mapped);
+            let (object, offset) = *self.objects.entry(id).or_insert_with(open);
+            let (addresses, moment) = (mapped.addresses, Moment::Epoch(epoch));
             sink.converter.map(self.key, &Mapping { addresses, offset, object, moment, id: Some(id) });
         }
     }

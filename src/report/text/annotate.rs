@@ -7,7 +7,8 @@ use super::page::{DIM, PLAIN, Page, WARM};
 use super::table::{self, Cell, Column, Name, Need, Row};
 use super::{Options, graph, header};
 use crate::analysis::lines::{self, Line};
-use crate::profile::{FileId, FunctionId, SourceFile};
+use crate::profile::name::{self, Parts};
+use crate::profile::{FileId, FunctionId, Profile, SourceFile};
 use crate::report::source::{Found, Reader, Source};
 use crate::report::view::Subject;
 use crate::report::{names, units};
@@ -22,17 +23,24 @@ pub fn annotate(subject: &Subject, functions: &[FunctionId], read: Reader, optio
     let mut page = Page::new(subject, options);
     header::filters(&mut page);
     let summary = subject.summary;
-    let mut functions = functions.to_vec();
+    let hosts = hosts_of_regions(subject.profile, functions);
+    let mut functions: Vec<_> = functions.iter().copied().filter(|id| !hosts.contains_key(id)).collect();
     functions.sort_by(|&a, &b| summary[b].total.seconds.total_cmp(&summary[a].total.seconds));
     let shown = functions.len().min(page.limit(FUNCTIONS));
 
     let mut lines_of: BTreeMap<FunctionId, Vec<Line>> = BTreeMap::new();
-    for line in lines::of(subject.profile) {
+    for line in lines::gathered(subject.profile, |id| hosts.get(&id).copied().unwrap_or(id)) {
         lines_of.entry(line.function).or_default().push(line);
     }
     let mut sources = BTreeMap::new();
     for &id in &functions[..shown] {
         graph::describe(&mut page, id);
+        for (&region, _) in hosts.iter().filter(|&(_, &host)| host == id) {
+            let function = &subject.profile[region];
+            let line = function.start.map(|start| format!(" from line {}", start.line)).unwrap_or_default();
+            let total = page.share_in_words(&summary[region].total);
+            page.field("Region", &format!("{}{line}: {total}", Parts::of(&function.name).suffix));
+        }
         let lines = lines_of.remove(&id).unwrap_or_default();
         let listings = Listing::all(&page, id, &lines);
         for listing in &listings {
@@ -49,6 +57,14 @@ pub fn annotate(subject: &Subject, functions: &[FunctionId], read: Reader, optio
     page.more_with(functions.len() - shown, "matching function", "--all");
     page.legend();
     page.finish().trim_start_matches('\n').to_owned()
+}
+
+/// For each OpenMP region among `functions`, the one of them that holds it. Their lines are shown together.
+fn hosts_of_regions(profile: &Profile, functions: &[FunctionId]) -> BTreeMap<FunctionId, FunctionId> {
+    let key = |id: FunctionId, name| (profile[id].module, profile[id].start.map(|start| start.file), name);
+    let by_name: BTreeMap<_, _> = functions.iter().map(|&id| (key(id, &*profile[id].name), id)).collect();
+    let host = |id: FunctionId| by_name.get(&key(id, name::host_of_region(&profile[id].name)?));
+    functions.iter().filter_map(|&id| Some((id, *host(id)?))).collect()
 }
 
 /// A file's text as it is now, and why that is missing or may not be what was compiled.

@@ -163,6 +163,12 @@ pub fn describe(page: &mut Page, id: FunctionId) {
     let function = &profile[id];
     page.heading(&function.name, "");
     let room = if page.options.full_names { usize::MAX } else { page.field_width() };
+    if !function.aliases.is_empty() {
+        page.field(
+            "Also",
+            &format!("{} (the same code, so the figures are of all)", function.aliases.join(", ")),
+        );
+    }
     page.field("Module", &names::shorten_path(&profile[function.module].path, room));
     if let Some(start) = function.start {
         page.field(
