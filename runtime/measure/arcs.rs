@@ -25,7 +25,7 @@ pub extern "C" fn count(site: u64, hook: u64, function: u64) {
     let Some(thread) = thread::current().or_else(|| thread::adopt(&mut signals)) else { return };
     // Read first, so that a change that we miss below also makes this key stale.
     let multiplier = keys::multiplier();
-    let mapping = |address| if address == 0 { 0 } else { mappings::identify(thread, address, &signals).id };
+    let mapping = |address| if address == 0 { 0 } else { mappings::identify(thread, address, &signals) };
     let arc = Arc {
         site,
         site_mapping: mapping(site),

@@ -74,7 +74,11 @@ pub extern "C" fn after_fork() {
 pub extern "C" fn prepare_to_end() {
     if let Some(thread) = thread::current().filter(|_| owns_its_memory()) {
         let signals = SignalsBlocked::new();
-        mappings::announce_if_sampled(thread, &signals);
+        /// A thread that owes this much has a list so long that the recorder's own looks must do.
+        const DEEP_DEBT_NS: u64 = 20_000_000;
+        if !thread.budget.scanning.exceeds(DEEP_DEBT_NS) {
+            mappings::announce_if_sampled(thread, &signals);
+        }
         sampler::close_accounts(thread);
     }
 }

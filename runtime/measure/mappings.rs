@@ -10,7 +10,8 @@ use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use crate::protocol::{Mapping, MapsLine, kind};
 use crate::state::ring::Record;
 use crate::state::thread::Thread;
-use crate::system::sys::{self, File, SignalsBlocked};
+use crate::system::maps::{CannotQuery, Maps, Query};
+use crate::system::sys::{self, Clock, SignalsBlocked};
 
 /// Goes up whenever code may have been unloaded.
 static EPOCH: AtomicU64 = AtomicU64::new(1);
@@ -42,22 +43,38 @@ static CACHE: Cache = Cache {
     ranges: [const { Known { start: AtomicU64::new(0), end: AtomicU64::new(0), id: AtomicU64::new(0) } }; _],
 };
 
-pub struct Identity {
-    /// Of the mapping; 0 if none could be found.
-    pub id: u64,
-    pub epoch: u64,
-}
-
 /// Finds the mapping that holds `address`, and makes sure that the recorder has been told of it.
-pub fn identify(thread: &Thread, address: u64, signals: &SignalsBlocked) -> Identity {
-    let epoch = EPOCH.load(SeqCst);
-    let id = known(thread, address, epoch).unwrap_or_else(|| scan(thread, address, epoch, signals));
-    Identity { id, epoch }
+/// Returns its id, or 0 if there is none.
+pub fn identify(thread: &Thread, address: u64, signals: &SignalsBlocked) -> u64 {
+    let epoch = epoch();
+    find(thread, address, epoch, signals).unwrap_or_else(|CannotQuery| scan(thread, address, epoch, signals))
 }
 
-/// Whether `identify` would have to scan, which takes long enough to show in a profile.
-pub fn is_costly(thread: &Thread, address: u64) -> bool {
-    known(thread, address, EPOCH.load(SeqCst)).is_none()
+/// Does as much of `identify` as the thread's budget allows. The recorder looks for the rest itself.
+pub fn announce_if_affordable(thread: &Thread, address: u64, epoch: u64, signals: &SignalsBlocked) {
+    let _ = find(thread, address, epoch, signals);
+}
+
+/// Announces all the code, whatever that costs.
+pub fn announce_all(thread: &Thread, address: u64, epoch: u64, signals: &SignalsBlocked) {
+    scan(thread, address, epoch, signals);
+}
+
+fn find(thread: &Thread, address: u64, epoch: u64, signals: &SignalsBlocked) -> Result<u64, CannotQuery> {
+    match known(thread, address, epoch) {
+        Some(id) => Ok(id),
+        None if thread.budget.scanning.allows_more() => Ok(scan(thread, address, epoch, signals)),
+        None => Maps::open().map_or(Ok(0), |maps| announce_one(thread, &maps, address, epoch, signals)),
+    }
+}
+
+pub fn epoch() -> u64 {
+    EPOCH.load(SeqCst)
+}
+
+/// If not, finding it takes long enough to show in a profile.
+pub fn is_known(thread: &Thread, address: u64, epoch: u64) -> bool {
+    known(thread, address, epoch).is_some()
 }
 
 fn known(thread: &Thread, address: u64, epoch: u64) -> Option<u64> {
@@ -72,7 +89,7 @@ pub fn note_sample() {
 pub fn announce_if_sampled(thread: &Thread, signals: &SignalsBlocked) {
     if SAMPLED.load(Relaxed) {
         // This follows closely on a sample, so the next would seldom see it.
-        thread.accounts.as_overhead(true, || scan(thread, 0, EPOCH.load(SeqCst), signals));
+        thread.accounts.as_overhead(|| announce_all(thread, 0, epoch(), signals));
     }
 }
 
@@ -107,31 +124,45 @@ fn begin_epoch() {
 
 /// Announces all the code in the process. Returns the id of the mapping that holds `wanted`, or 0.
 #[inline(never)]
-fn scan(thread: &Thread, wanted: u64, epoch: u64, _: &SignalsBlocked) -> u64 {
-    // `self` would be empty once the main thread has ended.
-    let Some(file) = File::open(c"/proc/thread-self/maps", File::READ) else { return 0 };
+fn scan(thread: &Thread, wanted: u64, epoch: u64, signals: &SignalsBlocked) -> u64 {
+    let started_ns = sys::now_ns(Clock::ThreadCpu);
+    let Some(maps) = Maps::open() else { return 0 };
     SAMPLED.store(false, Relaxed);
     // During an unloading, a thread can be sure only of the code that it runs itself.
     let writer = (UNLOADING.load(SeqCst) == 0).then(|| CACHE.try_write(epoch)).flatten();
     let mut found = 0;
     // SAFETY: signals are blocked, and this function does not call itself.
-    for_each_line(&file, unsafe { &mut *thread.scratch() }, |line| {
-        let Some(mapping) = announce(thread, line, epoch) else { return };
+    maps.for_each_with_code(unsafe { &mut *thread.scratch() }, |line, path| {
+        let Some(mapping) = announce(thread, line, path, epoch) else { return };
         if (mapping.start..mapping.end).contains(&wanted) {
             found = mapping.id;
             thread.recent_mappings.add(mapping);
         }
         writer.as_ref().inspect(|writer| writer.add(&mapping));
     });
+    if found == 0 && wanted != 0 {
+        found = announce_one(thread, &maps, wanted, epoch, signals).unwrap_or(0);
+    }
+    thread.budget.scanning.charge(sys::now_ns(Clock::ThreadCpu).saturating_sub(started_ns));
     found
 }
 
-/// Sends the recorder the mapping on a line of `maps`, if it holds code.
-fn announce(thread: &Thread, text: &CStr, epoch: u64) -> Option<Mapping> {
-    let line = MapsLine::parse(text.to_bytes()).filter(|line| line.executable)?;
-    let path =
-        CStr::from_bytes_until_nul(text.to_bytes_with_nul().get(text.count_bytes() - line.path.len()..)?)
-            .ok()?;
+/// Announces the mapping that holds `wanted`. Returns its id, or 0.
+fn announce_one(
+    thread: &Thread,
+    maps: &Maps,
+    wanted: u64,
+    epoch: u64,
+    _: &SignalsBlocked,
+) -> Result<u64, CannotQuery> {
+    // SAFETY: signals are blocked, and no scan is using the buffer.
+    let answer = maps.query(Query::CodeAt, wanted, unsafe { &mut *thread.scratch() })?;
+    let mapping = answer.and_then(|(line, path)| announce(thread, &line, path, epoch));
+    Ok(mapping.inspect(|&mapping| thread.recent_mappings.add(mapping)).map_or(0, |mapping| mapping.id))
+}
+
+/// Sends the recorder a mapping of code.
+fn announce(thread: &Thread, line: &MapsLine, path: &CStr, epoch: u64) -> Option<Mapping> {
     let file = line.path.starts_with(b"/").then(|| sys::status(path)).flatten().unwrap_or_default();
     let numbers = [line.start, line.end, line.offset, file.inode, file.modified_ns];
     let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0xff51_afd7_ed55_8ccd).rotate_left(29);
@@ -148,29 +179,6 @@ fn announce(thread: &Thread, text: &CStr, epoch: u64) -> Option<Mapping> {
     record.push_bytes(line.path);
     record.finish();
     Some(mapping)
-}
-
-/// Stops early at a line that is longer than the buffer.
-fn for_each_line(file: &File, buffer: &mut [u8], mut visit: impl FnMut(&CStr)) -> Option<()> {
-    let (mut offset, mut kept) = (0, 0);
-    loop {
-        let read = file.read_at(buffer.get_mut(kept..)?, offset);
-        if read == 0 {
-            return Some(());
-        }
-        offset += read;
-        let (filled, mut start) = (kept + read, 0);
-        while let Some(length) = buffer.get(start..filled)?.iter().position(|&byte| byte == b'\n') {
-            let end = start + MapsLine::unescape(buffer.get_mut(start..start + length)?);
-            *buffer.get_mut(end)? = 0;
-            visit(CStr::from_bytes_until_nul(buffer.get(start..)?).ok()?);
-            start += length + 1;
-        }
-        kept = filled - start;
-        for index in 0..kept {
-            *buffer.get_mut(index)? = *buffer.get(start + index)?;
-        }
-    }
 }
 
 impl Cache {
@@ -202,7 +210,9 @@ struct CacheWriter<'a>(&'a Cache);
 impl CacheWriter<'_> {
     fn add(&self, mapping: &Mapping) {
         let index = self.0.count.load(Relaxed);
-        if let Some(range) = self.0.ranges.get(index) {
+        // Generated code can have more mappings than fit, and must leave room for the libraries.
+        let has_room = mapping.inode != 0 || index < self.0.ranges.len() / 2;
+        if let Some(range) = self.0.ranges.get(index).filter(|_| has_room) {
             range.start.store(mapping.start, Relaxed);
             range.end.store(mapping.end, Relaxed);
             range.id.store(mapping.id, Relaxed);

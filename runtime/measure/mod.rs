@@ -6,6 +6,8 @@ pub mod arguments;
 mod fitness;
 pub mod life;
 pub mod mappings;
+mod pacing;
 mod restart;
+pub mod resume;
 pub mod sampler;
 mod stack;

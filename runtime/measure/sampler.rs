@@ -4,7 +4,7 @@ use core::ffi::c_int;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::{mappings, restart, stack};
+use super::{pacing, restart, resume};
 use crate::protocol::{Gap, SIGNAL, Sample, flag, kind, source};
 use crate::state::ring::Record;
 use crate::state::thread::{self, Thread};
@@ -12,7 +12,7 @@ use crate::state::wishes::{self, DEFAULT, IGNORE};
 use crate::state::{process, timer};
 use crate::system::arch;
 use crate::system::session::{self, Session};
-use crate::system::sys::{self, Clock, KernelAction, SignalsBlocked};
+use crate::system::sys::{self, Clock, KernelAction};
 
 /// The start of a `siginfo_t`.
 #[repr(C)]
@@ -98,13 +98,18 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut ar
     let (mut weight_ns, mut kernel_ns) = (session.period_ns, 0);
     if source == source::TICK {
         thread.accounts.publish(slot);
-        let (user, kernel) = thread.accounts.new_ticks(session);
+        let (user, mut kernel) = thread.accounts.new_ticks(session);
+        if thread.timers.is_for_user_time() && kernel > 0 {
+            // They were somewhere before this stack.
+            send_gap(thread, source, core::mem::take(&mut kernel) * session.tick_ns);
+        }
         let ticks = ticks_to_weigh(thread, session, user, kernel);
         weight_ns = weigh_ticks(thread, session, ticks);
         kernel_ns = weight_ns.saturating_mul(kernel).checked_div(ticks).unwrap_or(0);
         if user == 0 {
             restart::cancel_if_interrupted(context);
         }
+        resume::after_tick(session, thread, slot, context);
     }
     if weight_ns == 0 {
         return;
@@ -114,18 +119,12 @@ fn take_sample(session: &Session, thread: &Thread, source: u64, context: &mut ar
     }
     let (cpu_ns, cost_ns) = (slot.cpu_ns.load(Relaxed), thread.accounts.cost_ns.take());
     let time_ns = sys::now_ns(Clock::Monotonic);
-    let is_costly =
-        stack::is_costly(&thread.stacks, registers.sp as usize) || mappings::is_costly(thread, registers.pc);
-    let sent = thread.accounts.as_overhead(is_costly, || {
-        let epoch = mappings::identify(thread, registers.pc, SignalsBlocked::in_handler()).epoch;
-        mappings::note_sample();
-        stack::send(
-            thread,
-            &Sample { source, time_ns, weight_ns, kernel_ns, cost_ns, cpu_ns, epoch },
-            &registers,
-        )
-    });
-    if sent.is_none() {
+    if source == source::PERF {
+        // The signals of the periods that our own work took were merged into this one.
+        weight_ns += cost_ns - cost_ns.checked_rem(session.period_ns).unwrap_or(0);
+    }
+    let sample = Sample { source, time_ns, weight_ns, kernel_ns, cost_ns, cpu_ns, ..Sample::default() };
+    if pacing::send(session, thread, slot, sample, &registers).is_none() {
         slot.lost_samples.fetch_add(1, Relaxed);
         send_gap(thread, source, weight_ns);
     }

@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::{KEY_MULTIPLIER, MAGIC, RING_LEVELS};
+use super::{HOLES, KEY_MULTIPLIER, MAGIC, RING_LEVELS};
 
 /// The most threads that can be recorded at one time. Each takes three or four mappings beside its
 /// own two, and Linux allows a process 65,530 by default.
@@ -27,6 +27,10 @@ pub struct Header {
     pub tick_ns: AtomicU64,
     /// The time between samples. Below the tick it takes a perf event.
     pub period_ns: AtomicU64,
+    /// The share of a thread's time that may go on copying large stacks.
+    pub copying_per_mille: AtomicU64,
+    /// Not 0 if this kernel can raise a tick's signal within any system call.
+    pub ticks_end_waits: AtomicU64,
     /// The inode of the recorder's pid namespace, outside which ids mean nothing to it; 0 if
     /// the system cannot tell.
     pub pid_namespace: AtomicU64,
@@ -48,6 +52,8 @@ pub struct Header {
     pub programs_missed: AtomicU32,
     /// Programs that were left alone because they ran under a debugger, a tracer or Valgrind.
     pub programs_debugged: AtomicU32,
+    /// Waits that a tick may have ended, and that could not be made to go on.
+    pub waits_cut_short: AtomicU32,
 }
 
 /// The bytes of header and slots, after which the regions begin.
@@ -80,6 +86,8 @@ pub mod flag {
     pub const LOST_CALLS: u32 = 16;
     /// The thread has called `exec`, so its id may now be another program's.
     pub const REPLACED: u32 = 32;
+    /// Ticks in the kernel no longer interrupt the thread, because they would end its waits.
+    pub const USER_TIME_ONLY: u32 = 64;
 }
 
 /// One thread.
@@ -91,6 +99,9 @@ pub struct Slot {
     tid: AtomicU32,
     process: AtomicU32,
     pub lost_samples: AtomicU32,
+    /// The samples that the rate called for, and those of them that the budget did not allow.
+    pub samples_due: AtomicU32,
+    pub samples_skipped: AtomicU32,
     /// [`Owner::seal`] of the three ids.
     seal: AtomicU64,
     /// An address in the executable's code.
@@ -104,6 +115,8 @@ pub struct Slot {
     pub started_ns: AtomicU64,
     pub ended_ns: AtomicU64,
     pub name: [AtomicU64; 2],
+    /// The words of each [`super::Hole`]. The recorder writes them, and a torn one costs one stack.
+    pub holes: [[AtomicU64; 4]; HOLES],
     /// How many levels of table have been begun.
     pub tables: AtomicU32,
     /// Bytes ever written to and read from each level of ring, wrapping.

@@ -4,6 +4,7 @@
 //! with one region per slot. A thread claims a slot, and keeps its arc tables and its rings of
 //! records in that slot's region. Only the thread maps the region; the recorder reads the file.
 
+mod budget;
 mod control;
 mod maps_line;
 mod perf;
@@ -12,6 +13,7 @@ mod region;
 mod tables;
 mod words;
 
+pub use budget::*;
 pub use control::*;
 pub use maps_line::*;
 pub use perf::*;

@@ -46,6 +46,8 @@ word_structs! {
         /// The thread's `Slot::cpu_ns` at its latest tick.
         cpu_ns,
         epoch,
+        /// Below [`super::COST_CLASSES`].
+        class,
     }
 
     /// A part of a stack. Its bytes follow.
@@ -76,6 +78,8 @@ pub mod kind {
     pub const SAMPLE: u64 = 2;
     pub const GAP: u64 = 3;
     pub const ARGUMENTS: u64 = 4;
+    /// A [`super::Sample`] that was skipped, for which the last stack of its class stands.
+    pub const REPEAT: u64 = 5;
 }
 
 /// Values of [`Sample::source`].

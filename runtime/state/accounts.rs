@@ -35,14 +35,13 @@ impl Accounts {
         publish_name(slot);
     }
 
-    /// Runs `work`. If it `is_costly`, its time is taken off the next sample.
-    pub fn as_overhead<T>(&self, is_costly: bool, work: impl FnOnce() -> T) -> T {
-        let before = is_costly.then(|| sys::now_ns(Clock::ThreadCpu));
+    /// Runs `work`, whose time is taken off the next sample. Returns that time too.
+    pub fn as_overhead<T>(&self, work: impl FnOnce() -> T) -> (T, u64) {
+        let before = sys::now_ns(Clock::ThreadCpu);
         let result = work();
-        if let Some(before) = before {
-            self.cost_ns.set(self.cost_ns.get() + sys::now_ns(Clock::ThreadCpu).saturating_sub(before));
-        }
-        result
+        let cost_ns = sys::now_ns(Clock::ThreadCpu).saturating_sub(before);
+        self.cost_ns.set(self.cost_ns.get() + cost_ns);
+        (result, cost_ns)
     }
 
     pub fn is_sampling(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The second floor: what the runtime keeps for each thread, and for the process.
 
 pub mod accounts;
+pub mod budget;
 pub mod keys;
 pub mod process;
 pub mod recent;

@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::stacks::Stacks;
-use super::{accounts, process, recent, ring, table, timer};
+use super::{accounts, budget, process, recent, ring, table, timer};
 use crate::protocol::{ALIGNMENT, MAX_SLOTS, RING_LEVELS, Slot, TABLE_LEVELS, state};
 use crate::system::session::{self, Claim};
 use crate::system::sys::{self, Clock, Errno, Limit, SignalStack, SignalsBlocked, syscall};
@@ -63,12 +63,15 @@ pub struct Thread {
     pub start: Cell<(usize, usize)>,
     /// Whether the program believes that it has blocked the sampling signal.
     pub hides_signal: Cell<bool>,
+    /// The program counter and stack pointer after the system call that a handler last interrupted.
+    pub handled_at: Cell<(u64, u64)>,
     pub stacks: Stacks,
     pub table: table::Table,
     pub ring: ring::Ring,
     pub recent_mappings: recent::Recent,
     pub timers: timer::Timers,
     pub accounts: accounts::Accounts,
+    pub budget: budget::Budget,
 }
 
 /// A record with its buffer, which is kept apart so that clearing a record touches little memory.
@@ -198,6 +201,7 @@ pub fn forget_after_fork() -> Option<&'static Thread> {
     thread.table.forget();
     thread.ring.forget();
     thread.recent_mappings.forget();
+    thread.budget.forget_samples();
     Some(thread)
 }
 

@@ -1,4 +1,4 @@
-//! The timers that interrupt a thread while it uses the CPU, and never while it waits.
+//! The timers that interrupt a thread while it uses the CPU, and never while it sleeps.
 
 use core::cell::Cell;
 
@@ -14,17 +14,34 @@ pub struct Timers {
     tick: Cell<u32>,
     /// The address of the perf event's page; 0 for none.
     perf: Cell<usize>,
+    is_for_user_time: Cell<bool>,
 }
 
 impl Timers {
     /// Starts sampling the calling thread. Returns the slot's flags for how.
     pub fn start(&self, session: &Session) -> u32 {
-        let Some(id) = start_tick_timer() else { return flag::NO_TIMER };
+        let Some(id) = start_tick_timer(Clock::ThreadCpu) else { return flag::NO_TIMER };
         self.tick.set(id + 1);
         if session.period_ns < session.tick_ns {
             self.perf.set(start_perf_event(session.period_ns).unwrap_or(0));
         }
         if self.has_perf() { flag::PERF } else { 0 }
+    }
+
+    /// From now on, only ticks that find the thread in user code interrupt it. Tells whether that worked.
+    pub fn keep_to_user_time(&self) -> bool {
+        if !self.is_for_user_time()
+            && let Some(id) = start_tick_timer(Clock::ThreadUserTicks)
+        {
+            // SAFETY: the timer is ours.
+            let _ = unsafe { syscall!(TIMER_DELETE, self.tick.replace(id + 1).wrapping_sub(1)) };
+            self.is_for_user_time.set(true);
+        }
+        self.is_for_user_time()
+    }
+
+    pub fn is_for_user_time(&self) -> bool {
+        self.is_for_user_time.get()
     }
 
     pub fn is_running(&self) -> bool {
@@ -50,12 +67,13 @@ impl Timers {
     pub fn forget(&self) {
         self.tick.set(0);
         self.perf.set(0);
+        self.is_for_user_time.set(false);
     }
 }
 
 /// The kernel checks CPU timers at its tick only, so one that is always due fires at every tick
 /// that finds the thread running. It sends the signal on the way back to user code.
-fn start_tick_timer() -> Option<u32> {
+fn start_tick_timer(clock: Clock) -> Option<u32> {
     const NOTIFY_THREAD: usize = 4;
     let event: [usize; 8] =
         [COOKIE, SIGNAL as usize | NOTIFY_THREAD << 32, sys::tid() as usize, 0, 0, 0, 0, 0];
@@ -63,7 +81,7 @@ fn start_tick_timer() -> Option<u32> {
     let mut id = 0u32;
     // SAFETY: these have the layouts of `sigevent`, the kernel's timer id and `itimerspec`.
     unsafe {
-        syscall!(TIMER_CREATE, Clock::ThreadCpu, &raw const event, &raw mut id).ok()?;
+        syscall!(TIMER_CREATE, clock as isize, &raw const event, &raw mut id).ok()?;
         syscall!(TIMER_SETTIME, id, 0, &raw const every_nanosecond).ok()?;
     }
     Some(id)

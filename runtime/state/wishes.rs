@@ -35,3 +35,14 @@ pub fn inherit(handler: usize) {
 pub fn handler(signal: c_int) -> usize {
     get(signal).map_or(DEFAULT, |wish| wish.handler.load(Acquire))
 }
+
+/// The handler that the kernel is given in place of the program's.
+static STAND_IN: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+pub fn set_stand_in(handler: usize) {
+    STAND_IN.store(handler, Release);
+}
+
+pub fn is_stand_in(handler: usize) -> bool {
+    STAND_IN.load(Acquire) == handler
+}

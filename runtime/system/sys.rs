@@ -12,6 +12,7 @@ pub struct Errno(pub i32);
 
 impl Errno {
     pub const PERM: Self = Self(1);
+    pub const NOENT: Self = Self(2);
     pub const SRCH: Self = Self(3);
     pub const INTR: Self = Self(4);
     pub const NOMEM: Self = Self(12);
@@ -215,6 +216,7 @@ pub unsafe fn unmap(start: usize, bytes: usize) {
 pub enum Advice {
     KeepOutOfCoreDumps = 16,
     ZeroInChildren = 18,
+    CheckReadable = 22,
     AllocateNow = 23,
 }
 
@@ -229,10 +231,11 @@ pub fn is_readable(address: usize) -> bool {
     unsafe { syscall!(SIGPROCMASK, -1isize, address, 0, 8) != Err(Errno::FAULT) }
 }
 
-/// The first bytes, at most 8, of the code that this thread is about to run.
+/// Some bytes, less than a page, of the code that this thread is running.
 pub fn code_at<const N: usize>(pc: u64) -> Option<[u8; N]> {
-    // SAFETY: it was just probed, and code is not unmapped under a thread that runs it.
-    is_readable(pc as usize).then(|| unsafe { (pc as *const [u8; N]).read() })
+    let words = [pc as usize & !7, (pc as usize).wrapping_add(N - 1) & !7];
+    // SAFETY: both ends were just probed, and code is not unmapped under a thread that runs it.
+    words.into_iter().all(is_readable).then(|| unsafe { (pc as *const [u8; N]).read() })
 }
 
 /// A signal's place in a mask.

@@ -145,6 +145,7 @@ unsafe fn install(signal: c_int, wish: &Wish, action: &Action, old: *mut Action)
         sampler::admit(signal, false);
     }
     action.keep_as(wish, signal);
+    wishes::set_stand_in(stand_in());
     // SAFETY: the caller vouches for the action and for `old`.
     let result = unsafe { real::sigaction(signal, &action.adapted(signal), old) };
     if result == 0 && can_be_put_off {

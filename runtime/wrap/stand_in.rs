@@ -8,6 +8,7 @@
 use core::ffi::c_int;
 
 use super::alternate_stack;
+use crate::measure::resume;
 use crate::state::thread::{self, Thread};
 use crate::state::wishes;
 use crate::system::{arch, sys};
@@ -27,6 +28,10 @@ pub extern "C" fn prepare(
     // SAFETY: the kernel's frame holds the context.
     if frame != 0 && put_off(thread, signal, info, unsafe { &mut *context }) {
         return Placement(do_nothing as *const () as usize, 0);
+    }
+    if frame != 0 {
+        // SAFETY: as above.
+        resume::note_handler(thread, unsafe { &*context });
     }
     let distance = alternate_stack::move_frame(thread, context, frame);
     Placement(wishes::handler(signal), distance.unwrap_or(0))

@@ -50,7 +50,9 @@ pub struct Watcher {
 
 impl From<io::Error> for Unseen {
     fn from(error: io::Error) -> Self {
-        if error.kind() == ErrorKind::PermissionDenied { Self::Hidden } else { Self::Gone }
+        // gVisor does not show where any thread is blocked.
+        static SHOWS_CALLS: LazyLock<bool> = LazyLock::new(|| Task::this_thread().file("syscall").exists());
+        if error.kind() == ErrorKind::PermissionDenied || !*SHOWS_CALLS { Self::Hidden } else { Self::Gone }
     }
 }
 

@@ -8,6 +8,8 @@ mod files;
 #[cfg(not(analyzer_only))]
 mod idle;
 #[cfg(not(analyzer_only))]
+mod kernel;
+#[cfg(not(analyzer_only))]
 mod launch;
 #[cfg(not(analyzer_only))]
 mod maps;

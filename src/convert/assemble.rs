@@ -156,7 +156,8 @@ enum Frame {
     Program(LocationId),
     /// A hook, or a wrapper that the program does not know that it calls.
     Runtime,
-    /// The runtime's way into a signal handler. A sample there stands for the kernel's delivery.
+    /// The runtime's way into a signal handler, or back into a wait that it cut short. A sample there
+    /// stands for the kernel's work for the program.
     SignalEntry,
 }
 
@@ -230,7 +231,7 @@ impl<'a> Namer<'a> {
             .unwrap_or_default();
         // A static program has the runtime within it.
         let is_runtime = is_runtime || symbol.contains("arcprof_runtime");
-        if is_runtime && symbol.contains("enter_program_handler") {
+        if is_runtime && ["enter_program_handler", "finish_wait"].iter().any(|name| symbol.contains(name)) {
             Frame::SignalEntry
         } else if is_runtime || symbols::hooks::is_called(symbol.trim_end_matches("@plt")) {
             Frame::Runtime

@@ -153,6 +153,15 @@ impl<'a> Converter<'a> {
         Some(SeenStack { node, extent: Extent::of(end), work: Work::Own })
     }
 
+    /// Whether a word of a stack can be a return address.
+    pub fn is_code(&self, process: ProcessKey, word: u64, moment: Moment) -> bool {
+        /// AArch64 can keep a signature in the bits above these.
+        const ADDRESS_BITS: u64 = (1 << 48) - 1;
+        self.processes
+            .get(&process)
+            .is_some_and(|process| process.space.find(RunAddr(word & ADDRESS_BITS), moment).is_some())
+    }
+
     pub fn sample(&mut self, thread: ThreadKey, sample: Sample) {
         let Some(LiveThread { ledger, window, .. }) = self.threads.get_mut(&thread) else { return };
         match (window, sample.source, sample.cpu_clock) {

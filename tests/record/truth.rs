@@ -30,6 +30,10 @@ cases! {
     awaited_signals
     before_main
     blocked_signals
+    budget_deep_recursion
+    budget_large_frames
+    budget_many_mappings
+    budget_many_mappings_listed
     control_call_tree
     coroutines
     coroutines_adjacent
@@ -55,6 +59,8 @@ cases! {
     guard_within_stack
     instrument_functions
     interrupted_calls
+    io_uring
+    io_uring_unseen_handler
     kernel_time
     libc_time
     locked_memory

@@ -5,6 +5,7 @@
 
 mod collector;
 pub mod embedded;
+mod holes;
 mod process;
 mod session;
 mod shortfalls;

@@ -13,6 +13,7 @@ use rustix::process::{Resource, getrlimit};
 use rustix::thread::capabilities;
 
 use super::embedded::{Library, MemoryFile, no_shared_memory};
+use crate::capture::kernel::{self, Throttle};
 use crate::capture::procfs::Task;
 use crate::capture::rate::Timing;
 use crate::error::Result;
@@ -26,6 +27,7 @@ pub struct Session {
     /// The header's constants, in the order of `constant_words`.
     constants: Vec<u64>,
     is_damaged: Cell<bool>,
+    pub throttle: Throttle,
 }
 
 fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
@@ -34,6 +36,8 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
         region_bytes,
         tick_ns,
         period_ns,
+        copying_per_mille,
+        ticks_end_waits,
         pid_namespace,
         tracer,
         capabilities,
@@ -41,9 +45,20 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
         library_path,
         ..
     } = header;
-    [magic, region_bytes, tick_ns, period_ns, pid_namespace, tracer, capabilities, library_inode]
-        .into_iter()
-        .chain(library_path)
+    [
+        magic,
+        region_bytes,
+        tick_ns,
+        period_ns,
+        copying_per_mille,
+        ticks_end_waits,
+        pid_namespace,
+        tracer,
+        capabilities,
+        library_inode,
+    ]
+    .into_iter()
+    .chain(library_path)
 }
 
 impl Session {
@@ -60,6 +75,8 @@ impl Session {
             region_bytes,
             timing.tick_ns,
             timing.period_ns,
+            timing.copying_per_mille,
+            kernel::ticks_end_waits().into(),
             pid_namespace().unwrap_or(0),
             Task::this_thread().status("TracerPid:", |pid| pid.parse().ok()).unwrap_or(0),
             capabilities(None).map_or(0, |sets| sets.permitted.bits()),
@@ -68,7 +85,14 @@ impl Session {
         let mut path = library.path().as_bytes().to_vec();
         path.resize(size_of_val(&control.header().library_path), 0);
         constants.extend(path.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
-        let session = Self { memory, control, region_bytes, constants, is_damaged: Cell::new(false) };
+        let session = Self {
+            memory,
+            control,
+            region_bytes,
+            constants,
+            is_damaged: Cell::new(false),
+            throttle: Throttle::new(timing.tick_ns, timing.period_ns),
+        };
         session.write_header();
         Ok(session)
     }

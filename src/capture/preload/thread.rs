@@ -2,21 +2,27 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use super::holes::{self, Holes, Watched};
 use super::process::{LiveProcess, Sink};
 use super::session::{Session, take};
 use crate::capture::blocked::Unseen;
 use crate::capture::waits::{Round, Waits, now_ns};
 use crate::convert::event::*;
 use crate::convert::unwind::{Abi, Copied, Registers};
-use crate::convert::{Converter, Renumbering};
-use crate::protocol::{self, Gap, Owner, Segment, Slot, flag, kind, source};
+use crate::convert::{Converter, Renumbering, SeenStack};
+use crate::protocol::{self, COST_CLASSES, Gap, Owner, Segment, Slot, flag, kind, source};
 
 pub struct LiveThread {
     pub owner: Owner,
     /// Records whose mappings have been taken in, but not yet their samples.
     pub unread: Vec<u8>,
     pub is_gone: bool,
+    /// Of its slot.
+    index: usize,
     key: ThreadKey,
+    holes: Holes,
+    /// The latest stack of each class of cost, which also stands for the samples that are skipped.
+    latest: [Option<SeenStack>; COST_CLASSES],
     waits: Waits,
     session_start_ns: u64,
     started_ns: u64,
@@ -66,7 +72,10 @@ impl LiveThread {
             owner,
             unread: Vec::new(),
             is_gone: false,
+            index,
             key,
+            holes: Holes::default(),
+            latest: [None; _],
             waits: Waits::new(owner.pid, owner.tid, started_ns),
             session_start_ns,
             started_ns,
@@ -82,7 +91,7 @@ impl LiveThread {
         sink: &mut Sink,
     ) {
         for (kind, body) in session.records(records) {
-            if self.take_record(kind, body, process, sink).is_none() {
+            if self.take_record(session, kind, body, process, sink).is_none() {
                 session.note_damage();
             }
         }
@@ -91,6 +100,7 @@ impl LiveThread {
     /// `None` if the record is not one that the runtime could have written.
     fn take_record(
         &mut self,
+        session: &Session,
         kind: u64,
         mut body: &[u8],
         process: &mut LiveProcess,
@@ -100,25 +110,24 @@ impl LiveThread {
         const SLACK_NS: u64 = 2_000_000_000;
         let now = now_ns();
         let most_ns = now - self.started_ns + SLACK_NS;
-        let at = |time_ns: u64| seconds(time_ns.clamp(self.started_ns, now) - self.session_start_ns);
+        let (started_ns, origin_ns) = (self.started_ns, self.session_start_ns);
+        let at = |time_ns: u64| seconds(time_ns.clamp(started_ns, now) - origin_ns);
         let weigh = |source: u64, weight_ns: u64| match source {
             _ if weight_ns > most_ns => None,
             source::TICK => Some((Source::Tick, seconds(weight_ns))),
-            source::PERF => Some((Source::Perf, seconds(weight_ns))),
+            source::PERF => Some((Source::Perf, seconds(weight_ns) * session.throttle.stretch())),
             _ => None,
         };
         match kind {
-            kind::SAMPLE => {
-                let protocol::Sample { source, time_ns, weight_ns, kernel_ns, cost_ns, cpu_ns, epoch } =
+            kind::SAMPLE | kind::REPEAT => {
+                let protocol::Sample { source, time_ns, weight_ns, kernel_ns, cost_ns, cpu_ns, epoch, class } =
                     take(&mut body)?;
                 let (source, weight) = weigh(source, weight_ns)?;
-                let protocol::Registers { pc, sp, general } = take(&mut body)?;
-                let snapshot = Snapshot {
-                    memory: &mut segments(body),
-                    registers: Registers::all(Abi::Native, pc, sp, general),
-                    moment: Moment::Epoch(epoch),
-                };
-                let stack = process.unwind(self.owner.tid, snapshot, sink)?;
+                let class = usize::try_from(class).ok().filter(|&class| class < COST_CLASSES)?;
+                if kind == kind::SAMPLE {
+                    self.latest[class] = self.unwind(session, body, Moment::Epoch(epoch), process, sink);
+                }
+                let stack = self.latest[class]?;
                 // The thread always gets on a little between samples.
                 let share = |part_ns: u64| (part_ns as f64 / weight_ns.max(1) as f64).min(1.0);
                 let spent = Spent::In { stack, copying: share(cost_ns).min(0.95), kernel: share(kernel_ns) };
@@ -129,7 +138,7 @@ impl LiveThread {
                         spent,
                         at: at(time_ns),
                         seconds: weight,
-                        count: 1,
+                        count: u32::from(kind == kind::SAMPLE),
                         cpu_clock: Some(seconds(cpu_ns)),
                     },
                 );
@@ -160,6 +169,31 @@ impl LiveThread {
             _ => return None,
         }
         Some(())
+    }
+
+    /// `body` is what follows a sample's fields: the registers, and the parts of the stack.
+    fn unwind(
+        &mut self,
+        session: &Session,
+        mut body: &[u8],
+        moment: Moment,
+        process: &mut LiveProcess,
+        sink: &mut Sink,
+    ) -> Option<SeenStack> {
+        let protocol::Registers { pc, sp, general } = take(&mut body)?;
+        let (registers, slot) = (Registers::all(Abi::Native, pc, sp, general), session.slot(self.index));
+        let depth = slot.stack_top.load(Relaxed).saturating_sub(sp);
+        if depth < holes::LEAST_BYTES {
+            return process.unwind(
+                self.owner.tid,
+                Snapshot { memory: &mut segments(body), registers, moment },
+                sink,
+            );
+        }
+        let mut memory = Watched::new(segments(body), sp);
+        let stack = process.unwind(self.owner.tid, Snapshot { memory: &mut memory, registers, moment }, sink);
+        self.holes.learn(slot, memory, |word| sink.converter.is_code(process.key, word, moment));
+        stack
     }
 
     /// Charges the time since the last poll to the stack that the thread is blocked in, if it is.
@@ -202,6 +236,7 @@ impl LiveThread {
 
     pub fn renumber(&mut self, renumbering: &Renumbering) {
         self.waits.renumber(renumbering);
+        self.latest.iter_mut().flatten().for_each(|stack| *stack = renumbering.of(*stack));
     }
 
     /// Hands on the thread's calls and clocks.

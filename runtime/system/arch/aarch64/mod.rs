@@ -1,9 +1,11 @@
 //! AArch64: system calls, thread-local storage and the memory functions.
 
+mod ended_call;
 mod signal;
 
 use core::arch::{asm, global_asm};
 
+pub use ended_call::EndedCall;
 pub use signal::*;
 
 /// Bytes below the stack pointer that a function may use.
@@ -15,6 +17,7 @@ pub const MIN_SIGNAL_STACK_BYTES: usize = 5120;
 
 pub mod number {
     pub const FCNTL: usize = 25;
+    pub const IOCTL: usize = 29;
     pub const FACCESSAT: usize = 48;
     pub const OPENAT: usize = 56;
     pub const CLOSE: usize = 57;
@@ -53,6 +56,10 @@ pub mod number {
     pub const TGSIGQUEUEINFO: usize = 240;
     pub const PERF_EVENT_OPEN: usize = 241;
     pub const MLOCK2: usize = 284;
+    pub const IO_URING_ENTER: usize = 426;
+
+    /// The calls that any handler ends, and that can then be made again: none; see `EndedCall`.
+    pub const WAITS: [usize; 0] = [];
 
     /// The calls that wait, and that a handler without `SA_RESTART` ends.
     #[rustfmt::skip]

@@ -8,7 +8,7 @@ use crate::protocol::Registers;
 use crate::system::sys::{self, Errno};
 
 /// The instruction `svc 0`.
-const SYSCALL: [u8; 4] = 0xd400_0001u32.to_le_bytes();
+pub(super) const SYSCALL: [u8; 4] = 0xd400_0001u32.to_le_bytes();
 
 /// A `ucontext_t`.
 #[repr(C)]
@@ -18,9 +18,9 @@ pub struct Context {
     pub mask: u64,
     _rest_of_mask: [u64; 16],
     _fault_address: u64,
-    general: [u64; 31],
+    pub(super) general: [u64; 31],
     sp: u64,
-    pc: u64,
+    pub(super) pc: u64,
     _state_and_padding: [u64; 2],
     /// Each begins with a word whose low half is its kind, and whose high half its size in bytes.
     records: [u64; 512],

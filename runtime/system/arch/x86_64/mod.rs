@@ -1,9 +1,11 @@
 //! x86-64: system calls, thread-local storage and the memory functions.
 
+mod ended_call;
 mod signal;
 
 use core::arch::{asm, global_asm};
 
+pub use ended_call::EndedCall;
 pub use signal::*;
 
 /// Bytes below the stack pointer that a function may use.
@@ -21,6 +23,7 @@ pub mod number {
     pub const SIGACTION: usize = 13;
     pub const SIGPROCMASK: usize = 14;
     pub const SIGRETURN: usize = 15;
+    pub const IOCTL: usize = 16;
     pub const PREAD: usize = 17;
     #[cfg(not(static_link))]
     pub const PWRITE: usize = 18;
@@ -53,6 +56,18 @@ pub mod number {
     pub const TGSIGQUEUEINFO: usize = 297;
     pub const PERF_EVENT_OPEN: usize = 298;
     pub const MLOCK2: usize = 325;
+    pub const IO_URING_ENTER: usize = 426;
+
+    /// The calls that any handler ends, and that can then be made again.
+    #[rustfmt::skip]
+    pub const WAITS: [usize; 19] = [
+        7, 271, 23, 270,    // poll, ppoll, select, pselect6
+        232, 281, 441,      // epoll_wait, epoll_pwait, epoll_pwait2
+        35, 230, 202,       // nanosleep, clock_nanosleep, futex
+        34, 128, 130,       // pause, sigtimedwait, sigsuspend
+        65, 220, 69, 70,    // semop, semtimedop, msgsnd, msgrcv
+        208, 333,           // io_getevents, io_pgetevents
+    ];
 
     /// The calls that wait, and that a handler without `SA_RESTART` ends.
     #[rustfmt::skip]

@@ -9,18 +9,18 @@ use crate::system::sys::{self, Errno};
 
 /// Places in `Context::general`.
 const RSI: usize = 9;
-const RAX: usize = 13;
-const RCX: usize = 14;
+pub(super) const RAX: usize = 13;
+pub(super) const RCX: usize = 14;
 const RSP: usize = 15;
-const RIP: usize = 16;
+pub(super) const RIP: usize = 16;
 
-const SYSCALL: [u8; 2] = [0x0f, 0x05];
+pub(super) const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
 /// The start of a `ucontext_t`.
 #[repr(C)]
 pub struct Context {
     _flags_link_and_stack: [u64; 5],
-    general: [u64; 23],
+    pub(super) general: [u64; 23],
     vector_state: usize,
     _reserved: [u64; 8],
     /// The signal mask to go back to.

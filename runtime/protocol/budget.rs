@@ -1,0 +1,32 @@
+//! How the two sides keep the cost of sampling down.
+
+use super::words::word_structs;
+
+/// Samples are grouped by cost. One of kind N copies up to `CHEAP_STACK_BYTES << N` bytes, and the last
+/// two kinds are special.
+pub const COST_KINDS: usize = 14;
+/// Copying this much costs less than the signal does, so kind 0 is never skipped.
+pub const CHEAP_STACK_BYTES: usize = 16 << 10;
+/// Samples on a stack that is not the thread's own, such as a coroutine's.
+pub const FOREIGN_KIND: usize = COST_KINDS - 2;
+/// Samples for which the mappings must be read afresh, because code keeps being unloaded.
+pub const UNLOADING_KIND: usize = COST_KINDS - 1;
+/// Each kind has a class for user code and one for the kernel, so that neither stands for the other.
+pub const COST_CLASSES: usize = 2 * COST_KINDS;
+
+/// The share of a thread's time, per mille, that may go on reading the list of mappings.
+pub const SCANNING_PER_MILLE: u64 = 15;
+
+/// The most that a thread knows of at once.
+pub const HOLES: usize = 4;
+
+word_structs! {
+    /// The inside of a large frame, which the recorder has found that it does not need. The thread
+    /// leaves it out while the word at `guard_address` holds `guard`, that frame's return address.
+    Hole {
+        start,
+        end,
+        guard_address,
+        guard,
+    }
+}
