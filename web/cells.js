@@ -1,7 +1,7 @@
 // The pieces that tables are made of.
 
 import { fullName, shortName } from "./data.js";
-import { button, fill, html } from "./dom.js";
+import { button, classes, fill, html } from "./dom.js";
 import { go, urlWith } from "./state.js";
 
 /**
@@ -11,6 +11,7 @@ import { go, urlWith } from "./state.js";
  * @property {string} label
  * @property {string} [help]
  * @property {string} width A track size of a CSS grid.
+ * @property {boolean} [long] Whether it needs twice the usual room in a narrow window.
  * @property {boolean} [text] Whether it is aligned left, and sorted from A to Z.
  * @property {(row: Row) => number | string | undefined} key What it is sorted by.
  * @property {(row: Row) => import("./dom.js").Child | import("./dom.js").Child[]} cell
@@ -75,14 +76,21 @@ export function tracks(columns) {
 
 /**
  * @template Row
+ * @param {Column<Row>} column
+ * @param {string} role
+ */
+export function cellAttributes({ id, text, long }, role) {
+  return { role, class: classes({ text, figure: !text, long }), "data-column": id };
+}
+
+/**
+ * @template Row
  * @param {Column<Row>[]} columns
  * @param {Row} row
  * @param {string} role
  */
 export function cellsOf(columns, row, role) {
-  return columns.map((column) =>
-    html("div", { role, class: column.text ? "text" : "figure", "data-column": column.id }, column.cell(row)),
-  );
+  return columns.map((column) => html("div", cellAttributes(column, role), column.cell(row)));
 }
 
 /**
@@ -93,8 +101,8 @@ export function cellsOf(columns, row, role) {
  * @param {number} shown
  */
 export function shortTable(columns, rows, shown) {
-  const heads = columns.map(({ label, help, text }) =>
-    html("div", { role: "columnheader", class: text ? "text" : "figure", title: help }, label),
+  const heads = columns.map((column) =>
+    html("div", { ...cellAttributes(column, "columnheader"), title: column.help }, column.label),
   );
   const table = html("div", { class: "table", role: "table", style: tracks(columns) });
   table.append(html("div", { class: "row head", role: "row" }, heads));

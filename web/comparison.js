@@ -2,7 +2,7 @@
 
 import { extent, link, shortTable } from "./cells.js";
 import { fullName, matching, page, shortName, unpack } from "./data.js";
-import { card, choice, fill, hint, html, tile } from "./dom.js";
+import { card, choice, classes, fill, hint, html, tile, viewOf } from "./dom.js";
 import { Flame, legend } from "./flame.js";
 import { count, ESTIMATE, percent, signed, time, UNKNOWN } from "./format.js";
 import { MODULE_COLUMN, NAME_COLUMN, timeColumn } from "./functions.js";
@@ -13,6 +13,8 @@ import { factsCard, findingsCard } from "./summary.js";
 /** @typedef {import("./cells.js").Column<Change>} ChangeColumn */
 
 const VERDICT_MARKS = { slower: "▲ ", faster: "▼ ", unclear: "" };
+/** In standard errors. It is more than the usual two, since a flame graph makes hundreds of comparisons. */
+const CHANCE = 3;
 
 /** @param {Omit<Change, "fn">} change */
 function changeText(change) {
@@ -85,6 +87,7 @@ function changeColumns(rows) {
       id: "interval",
       label: "95% interval",
       width: "11rem",
+      long: true,
       key: (row) => row.interval?.[0],
       cell: changeRange,
     },
@@ -98,6 +101,7 @@ const CALL_COLUMNS = [
     label: "New calls",
     help: "Per run",
     width: "7rem",
+    long: true,
     key: (row) => row.newCalls,
     cell: (row) => count(row.newCalls),
   },
@@ -106,6 +110,7 @@ const CALL_COLUMNS = [
     label: "Call change",
     help: "New minus base calls per run; counted, not sampled",
     width: "7.5rem",
+    long: true,
     key: callChange,
     cell: (row) => {
       const change = callChange(row);
@@ -139,10 +144,16 @@ function comparisonSummary({ whole, rows }) {
     const matches = matching(state.search);
     const clear = rows.filter((row) => row.verdict !== "unclear" && (!matches || matches[row.fn]));
     const none = `No ${matches ? "matching " : ""}function's change can be told from noise.`;
+    changes.className = classes({ found: matches });
     fill(changes, clear.length ? shortTable(columns, clear, 12) : hint(none));
   };
   const cards = [findingsCard(), card("Significant changes", changes), factsCard("Profiles")];
-  return { id: "summary", label: "Summary", element: html("div", { class: "sheet" }, tiles, cards), update };
+  return {
+    id: "summary",
+    label: "Summary",
+    element: html("div", { class: "sheet", tabindex: -1 }, tiles, cards),
+    update,
+  };
 }
 
 /**
@@ -164,28 +175,44 @@ function changesView(rows) {
     html("div", { class: "tools" }, grid.status, remark),
     grid.element,
   );
-  return { id: "functions", label: "Functions", element, update: () => grid.update() };
+  return viewOf("functions", "Functions", element, () => grid);
 }
 
 /**
- * The colour is deepest for a time that has doubled or halved.
+ * The part of a path's change that is more than chance would give, as a fraction of its greater time.
  * @param {number} base
  * @param {number} now
+ * @param {Noise} noise
  */
-function changePaint(base, now) {
-  const depth = Math.min(100, Math.round((200 * Math.abs(now - base)) / Math.max(base, now)));
-  return `--fill:color-mix(in oklab, var(--${now > base ? "slower" : "faster"}-fill) ${depth}%, var(--plain-fill))`;
+function clearChange(base, now, { sample, margin }) {
+  // To see no sample is not to know that the time is 0, so each side is in doubt by at least one.
+  const variance = [base, now].reduce(
+    (sum, seconds, side) => sum + (seconds + sample[side]) * sample[side],
+    0,
+  );
+  const chance = Math.hypot(CHANCE * Math.sqrt(variance), (margin * (base + now)) / 2);
+  return (Math.sign(now - base) * Math.max(0, Math.abs(now - base) - chance)) / Math.max(base, now);
 }
 
 /**
- * @param {Tree} tree
+ * The colour is deepest for a time that has surely doubled or halved.
+ * @param {number} change
+ */
+function changePaint(change) {
+  const depth = change && Math.min(100, Math.round(20 + 160 * Math.abs(change)));
+  return `--fill:color-mix(in oklab, var(--${change > 0 ? "slower" : "faster"}-fill) ${depth}%, var(--plain-fill))`;
+}
+
+/**
+ * @param {Comparison} comparison
  * @param {Map<number, Change>} changes
  * @returns {View}
  */
-function differentialFlame(tree, changes) {
+function differentialFlame({ tree, noise }, changes) {
   const baseTree = { ...tree, seconds: tree.other, other: tree.seconds };
   /** @type {(frame: import("./frames.js").Frame) => [base: number, now: number]} */
   const sides = ({ seconds, other }) => (state.baseWidths ? [seconds, other] : [other, seconds]);
+  const changeOf = (/** @type {import("./frames.js").Frame} */ frame) => clearChange(...sides(frame), noise);
   const widths = choice(
     "Widths",
     [
@@ -195,18 +222,25 @@ function differentialFlame(tree, changes) {
     (baseWidths) => go({ baseWidths, zoom: "" }),
   );
   const colours = legend([
-    ["more time", changePaint(1, 2)],
-    ["less time", changePaint(2, 1)],
+    ["more time", changePaint(1)],
+    ["less time", changePaint(-1)],
+    ["within noise", changePaint(0)],
   ]);
-  colours.append(html("span", {}, "▲▼ significant change in self time"));
+  colours.append(html("span", {}, "▲▼ self time changed too"));
   const flame = new Flame({
     tree: () => (state.baseWidths ? baseTree : tree),
-    paint: (frame) => changePaint(...sides(frame)),
-    mark: ({ fn }) => VERDICT_MARKS[changes.get(fn)?.verdict ?? "unclear"],
+    paint: (frame) => changePaint(changeOf(frame)),
+    // A verdict is on a function's self time over all its paths, so it may be no reason for this one's colour.
+    mark(frame) {
+      const [change, verdict] = [changeOf(frame), changes.get(frame.fn)?.verdict];
+      return change && verdict === (change > 0 ? "slower" : "faster") ? VERDICT_MARKS[verdict] : "";
+    },
     describe(frame) {
       const [base, now] = sides(frame);
-      return `${ESTIMATE}${time(base)} → ${time(now)} per run (${signed(now - base, time)})`;
+      const doubt = changeOf(frame) ? "" : ", within noise";
+      return `${ESTIMATE}${time(base)} → ${time(now)} per run (${signed(now - base, time)}${doubt})`;
     },
+    remark: ({ fn }) => `Whole function: ${describeChange(changes.get(fn))}`,
     tools: [
       widths.element,
       page.estimated && html("span", { class: "badge warning" }, "Stacks are estimated"),
@@ -217,7 +251,14 @@ function differentialFlame(tree, changes) {
     widths.show(state.baseWidths);
     flame.update();
   };
-  return { id: "flame", label: "Flame graph", element: flame.element, update };
+  return { ...viewOf("flame", "Flame graph", flame.element, () => flame), update };
+}
+
+/** @param {Change | undefined} row */
+function describeChange(row) {
+  return row
+    ? `self ${time(row.base)} → ${time(row.new)} (${changeText(row)}) · ${row.verdict}`
+    : "no self time";
 }
 
 /** @returns {Promise<import("./shell.js").Content>} */
@@ -229,13 +270,8 @@ export async function comparisonContent() {
     views: [
       comparisonSummary(comparison),
       changesView(comparison.rows),
-      differentialFlame(comparison.tree, changes),
+      differentialFlame(comparison, changes),
     ],
-    describe(fn) {
-      const row = changes.get(fn);
-      return row
-        ? `self ${time(row.base)} → ${time(row.new)} (${changeText(row)}) · ${row.verdict}`
-        : "no self time";
-    },
+    describe: (fn) => describeChange(changes.get(fn)),
   };
 }

@@ -40,6 +40,11 @@ export function shortName(fn) {
  */
 export function fittedName(fn, columns) {
   if (shortName(fn).length <= columns) return shortName(fn);
+  if (isNameless(fn)) {
+    // Only the address tells it from the others of its module.
+    const address = fullName(fn).slice(moduleOf(fn).name.length);
+    return `${fullName(fn).slice(0, Math.max(0, columns - address.length - 1))}…${address}`;
+  }
   const scopes = (page.functions[fn].bare ?? shortName(fn)).split("::");
   while (scopes.length > 1 && scopes.join("::").length > columns) scopes.shift();
   return scopes.join("::");
@@ -50,15 +55,40 @@ export function moduleOf(fn) {
   return page.modules[page.functions[fn].module];
 }
 
-export const MODULE_PREFIX = "module:";
+/**
+ * Whether a function has no symbol, and so is called by its module and address.
+ * @param {number} fn
+ */
+export function isNameless(fn) {
+  return fullName(fn).startsWith(`${moduleOf(fn).name}+0x`);
+}
+
+/**
+ * The file name and line at which a function starts.
+ * @param {number} fn
+ */
+export function placeOf(fn) {
+  const { start } = page.functions[fn];
+  return start && `${page.files[start[0]].split("/").pop()}:${start[1]}`;
+}
+
+/**
+ * The search that finds the functions of one module, and of no other whose name holds its name.
+ * @param {string} name
+ */
+export function moduleSearch(name) {
+  return `module=${name}`;
+}
 
 /** For each function, whether it matches a search; null for an empty search. */
 export const matching = remembered((/** @type {string} */ search) => {
   const wanted = search.trim().toLowerCase();
   if (!wanted) return null;
-  if (wanted.startsWith(MODULE_PREFIX)) {
-    const part = wanted.slice(MODULE_PREFIX.length).trim();
-    const modules = page.modules.map((module) => module.name.toLowerCase().includes(part));
+  // Two colons make "module" a namespace.
+  const [, sign, part] = /^module(=|:(?!:))\s*(.*)/.exec(wanted) ?? [];
+  if (sign) {
+    const names = page.modules.map(({ name }) => name.trim().toLowerCase());
+    const modules = names.map((name) => (sign === "=" ? name === part : name.includes(part)));
     return page.functions.map((info) => modules[info.module]);
   }
   // In C++, words such as "alloc" and "string" are in the arguments of nearly every name.
@@ -99,5 +129,18 @@ export function indexed(scope, links) {
       .filter((arc) => arc[end] === fn)
       .sort((a, b) => b.seconds - a.seconds || Number(b.calls ?? 0) - Number(a.calls ?? 0));
   const row = (/** @type {number} */ fn) => rows.get(fn);
-  return { ...scope, ...links, row, callers: arcsAt("callee"), callees: arcsAt("caller") };
+  /** Whether the callee can come to call the caller again. */
+  const isRecursive = (/** @type {Arc} */ { caller, callee }) =>
+    caller === callee || (row(caller)?.cycle !== undefined && row(caller)?.cycle === row(callee)?.cycle);
+  /** An estimate gives no time to a recursive call, which is not to say that it took none. */
+  const isTimed = (/** @type {Arc} */ arc) => !(page.estimated && isRecursive(arc));
+  return {
+    ...scope,
+    ...links,
+    row,
+    isRecursive,
+    isTimed,
+    callers: arcsAt("callee"),
+    callees: arcsAt("caller"),
+  };
 }

@@ -1,7 +1,7 @@
 // One function: its figures, callers, callees and source.
 
 import { bar, functionLink, shortTable } from "./cells.js";
-import { fullName, matching, moduleOf, page, shortName } from "./data.js";
+import { fullName, matching, moduleOf, page, placeOf, shortName } from "./data.js";
 import { card, fill, hint, html, remembered, tile } from "./dom.js";
 import {
   callsOf,
@@ -13,10 +13,14 @@ import {
   SELF_ESTIMATE,
   share,
   time,
+  UNKNOWN,
 } from "./format.js";
 import { cycleBadge, timeColumn } from "./functions.js";
+import { GMON_NOTE, namelessNote } from "./notes.js";
 import { sourceCard } from "./source.js";
 import { state } from "./state.js";
+
+/** @typedef {import("./data.js").IndexedScope} IndexedScope */
 
 /**
  * @param {number} value
@@ -56,13 +60,45 @@ function functionTiles(row) {
 }
 
 /**
- * @param {string} title
+ * What the shares of a function's callers or callees are of, and why they may not add up to it.
+ * @param {IndexedScope} scope
  * @param {Arc[]} arcs
+ * @param {"caller" | "callee"} end
+ * @param {FunctionRow} row
+ */
+function wholeOfArcs(scope, arcs, end, row) {
+  const notes = [];
+  let whole = row.total;
+  if (page.estimated && end === "caller" && row.cycle !== undefined) {
+    whole = scope.rows.reduce((sum, member) => sum + (member.cycle === row.cycle ? member.total : 0), 0);
+    notes.push(
+      `A caller outside cycle ${row.cycle} is given its share of the whole cycle's ≈ ${time(whole)}.`,
+    );
+  }
+  if (!arcs.every(scope.isTimed))
+    notes.push(`${UNKNOWN} is unknown: call counts cannot time recursive calls.`);
+  else if (arcs.some((arc) => scope.isRecursive(arc) && arc.seconds > 0))
+    notes.push(
+      `In recursion, one sample counts for each ${end} on its stack, so shares can add up to over 100%.`,
+    );
+  return { whole, note: notes.join(" ") };
+}
+
+/**
+ * @param {IndexedScope} scope
  * @param {"caller" | "callee"} end The end of each arc to name.
  * @param {FunctionRow} row
  */
-function arcsCard(title, arcs, end, row) {
-  /** @type {import("./cells.js").Column<Arc>[]} */
+function arcsCard(scope, end, row) {
+  const [title, arcs] =
+    end === "caller" ? ["Callers", scope.callers(row.fn)] : ["Callees", scope.callees(row.fn)];
+  if (!arcs.length) return card(title, hint("None was seen."));
+  const { whole, note } = wholeOfArcs(scope, arcs, end, row);
+  const shareCell = (/** @type {Arc} */ { seconds, waiting }) => [
+    bar(share(seconds, whole), { waiting: share(waiting, whole) }),
+    html("span", { class: "share" }, percent(share(seconds, whole))),
+  ];
+  /** @type {(import("./cells.js").Column<Arc> | false)[]} */
   const columns = [
     {
       id: "name",
@@ -75,29 +111,31 @@ function arcsCard(title, arcs, end, row) {
     {
       id: "share",
       label: `${ESTIMATE}Share`,
-      help: "Of this function's total time",
+      help: whole === row.total ? "Of this function's total time" : "Of its cycle's total time",
       width: "6.75rem",
       key: (arc) => arc.seconds,
-      cell: ({ seconds }) => [
-        bar(share(seconds, row.total)),
-        html("span", { class: "share" }, percent(share(seconds, row.total))),
-      ],
+      cell: (arc) => (scope.isTimed(arc) ? shareCell(arc) : UNKNOWN),
     },
-    timeColumn(
-      "time",
-      `${ESTIMATE}Time`,
-      "Time in the callee when called from the caller",
-      (arc) => arc.seconds,
+    timeColumn("time", `${ESTIMATE}Time`, "Time in the callee when called from the caller", (arc) =>
+      scope.isTimed(arc) ? arc.seconds : undefined,
     ),
+    page.wall &&
+      timeColumn("waiting", "Waiting", "The part of that time spent off the CPU", (arc) => arc.waiting),
     {
       id: "calls",
       label: "Calls",
       width: "6.25rem",
+      long: true,
       key: (arc) => arc.calls,
       cell: (arc) => count(arc.calls),
     },
   ];
-  return card(title, arcs.length ? shortTable(columns, arcs, 6) : hint("None was seen."));
+  const table = shortTable(
+    columns.filter((column) => column !== false),
+    arcs,
+    6,
+  );
+  return card(title, table, note && hint(note));
 }
 
 /**
@@ -105,16 +143,24 @@ function arcsCard(title, arcs, end, row) {
  * @param {FunctionRow | undefined} row
  */
 function functionHeading(fn, row) {
-  const { start } = page.functions[fn];
-  const place = start ? `, ${page.files[start[0]].split("/").pop()}:${start[1]}` : "";
-  return html(
-    "header",
-    { class: "heading" },
-    html("h2", { class: "full-name" }, shortName(fn)),
-    html("span", { class: "quiet" }, moduleOf(fn).name + place),
-    row && cycleBadge(row),
-    shortName(fn) !== fullName(fn) && html("p", { class: "full-name quiet" }, fullName(fn)),
-  );
+  const nameless = namelessNote([{ fn }]);
+  return [
+    html(
+      "header",
+      { class: "heading" },
+      html("h2", { class: "full-name" }, shortName(fn)),
+      html("span", { class: "quiet clip" }, [moduleOf(fn).name, placeOf(fn)].filter(Boolean).join(", ")),
+      row && cycleBadge(row),
+    ),
+    shortName(fn) !== fullName(fn) && html("p", { class: "signature full-name quiet" }, fullName(fn)),
+    nameless && hint(nameless),
+  ];
+}
+
+/** @param {FunctionRow} row */
+function estimateNote(row) {
+  const cycle = row.cycle === undefined ? "" : " This total leaves out the other functions of its cycle.";
+  return `${ESTIMATE_NOTE}${cycle} ${GMON_NOTE}`;
 }
 
 /**
@@ -126,11 +172,11 @@ function searchResults(scope) {
   if (!matches) return false;
   const rows = scope.rows.filter((row) => matches[row.fn]);
   const links = rows.slice(0, 12).map((row) => functionLink(row.fn));
-  return card(`Matches: ${count(rows.length)}`, html("div", { class: "matches" }, links));
+  return card(`Matches: ${count(rows.length)}`, html("div", { class: "matches found" }, links));
 }
 
 /**
- * @param {import("./data.js").IndexedScope} scope
+ * @param {IndexedScope} scope
  * @returns {Pane}
  */
 export function functionPane(scope) {
@@ -146,13 +192,8 @@ export function functionPane(scope) {
       body,
       functionHeading(fn, row),
       functionTiles(row),
-      page.estimated && hint(ESTIMATE_NOTE),
-      html(
-        "div",
-        { class: "columns" },
-        arcsCard("Callers", scope.callers(fn), "caller", row),
-        arcsCard("Callees", scope.callees(fn), "callee", row),
-      ),
+      page.estimated && hint(estimateNote(row)),
+      html("div", { class: "columns" }, arcsCard(scope, "caller", row), arcsCard(scope, "callee", row)),
       source,
     );
     element.scrollTo(0, 0);
@@ -161,5 +202,6 @@ export function functionPane(scope) {
     found.hidden = !fill(found, searchResults(scope)).childElementCount;
     return show(state.fn >= 0 ? state.fn : scope.rows[0]?.fn);
   };
-  return { element, update };
+  // The search's results are links, so the selection stays until one is followed.
+  return { element, update, firstMatch: () => state.fn };
 }

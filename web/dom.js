@@ -109,6 +109,26 @@ export function hint(...children) {
 }
 
 /**
+ * A view whose work is all done by one pane.
+ * @param {string} id
+ * @param {string} label
+ * @param {HTMLElement} element
+ * @param {() => Omit<Pane, "element"> | undefined} pane Undefined until the pane is made.
+ * @returns {View}
+ */
+export function viewOf(id, label, element, pane) {
+  return {
+    id,
+    label,
+    element,
+    update: () => pane()?.update(),
+    onKey: (event) => pane()?.onKey?.(event),
+    firstMatch: (matches) => pane()?.firstMatch?.(matches),
+    describePart: () => pane()?.describePart?.(),
+  };
+}
+
+/**
  * Remembers the last result, and computes anew only when an argument differs.
  * @template {unknown[]} Arguments
  * @template Result

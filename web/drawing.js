@@ -1,7 +1,7 @@
 // Choosing what the call graph of a range of time draws. For the whole run, src/report/export/drawing.rs
 // has chosen in the same way.
 
-import { fullName, grouped } from "./data.js";
+import { fullName, grouped, moduleOf } from "./data.js";
 
 const DRAWING_SIZES = [16, 40, 80];
 /** More arcs than this for each function make a drawing unreadable. */
@@ -10,16 +10,23 @@ const ARCS_PER_FUNCTION = 2;
 const LEAST_ARC_SHARE = 0.005;
 /** What time counts for when a function only passes it on. */
 const WRAPPER_WEIGHT = 0.01;
+/** The same for a function of the system, or one that nothing calls. */
+const PLUMBING_WEIGHT = 0.001;
 
 /**
- * The functions, by the time that each spends itself or divides among its callees.
+ * The functions, by the time that each spends itself or divides among its callees. A function of the user's
+ * keeps what it hands to the system.
  * @param {FunctionRow[]} rows
  * @param {Map<number, Arc[]>} callees The heaviest first.
+ * @param {Map<number, Arc[]>} callers
  */
-function byLandmark(rows, callees) {
+function byLandmark(rows, callees, callers) {
   const weighed = rows.map(({ fn, self, total }) => {
-    const passedOn = callees.get(fn)?.find((arc) => arc.callee !== fn)?.seconds ?? 0;
-    const kept = Math.max(total - passedOn, self) + WRAPPER_WEIGHT * total;
+    const isPlumbing = moduleOf(fn).system || !callers.has(fn);
+    const isHeir = (/** @type {Arc} */ { callee }) =>
+      callee !== fn && (isPlumbing || !moduleOf(callee).system);
+    const passedOn = callees.get(fn)?.find(isHeir)?.seconds ?? 0;
+    const kept = Math.max(total - passedOn, self) + (isPlumbing ? PLUMBING_WEIGHT : WRAPPER_WEIGHT) * total;
     return { fn, weight: fullName(fn) === "main" ? total : kept };
   });
   return weighed.sort((a, b) => b.weight - a.weight).map(({ fn }) => fn);
@@ -41,7 +48,7 @@ function tether(callee, drawn, callers) {
     visited.add(at);
     if (!drawn.has(at)) continue;
     const direct = callers.get(callee)?.find(({ caller }) => caller === at);
-    return direct ?? { caller: at, callee, seconds: 0, indirect: true };
+    return direct ?? { caller: at, callee, seconds: 0, waiting: 0, indirect: true };
   }
 }
 
@@ -56,6 +63,7 @@ export function drawingsOf({ rows, seconds }, arcs) {
   const ranked = byLandmark(
     rows,
     grouped(heaviest, (arc) => arc.caller),
+    callers,
   );
   const needed = DRAWING_SIZES.filter((size) => size < ranked.length).length + 1;
   return DRAWING_SIZES.slice(0, needed).map((size) => {

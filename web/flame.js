@@ -4,6 +4,7 @@ import { fittedName, fullName, matching, moduleOf } from "./data.js";
 import { button, choice, fill, hint, html, remembered } from "./dom.js";
 import { count, percent, share } from "./format.js";
 import { Frames } from "./frames.js";
+import { namelessNote } from "./notes.js";
 import { amend, go, state } from "./state.js";
 
 /** @typedef {import("./frames.js").Frame} Frame */
@@ -14,6 +15,7 @@ import { amend, go, state } from "./state.js";
  * @property {() => Tree} tree
  * @property {(frame: Frame) => string} paint CSS declarations for a frame.
  * @property {(frame: Frame, root: Frame) => string} describe
+ * @property {(frame: Frame) => string | undefined} [remark] About the frame's function, for its tip.
  * @property {(frame: Frame) => string} [mark] Goes before a frame's name.
  * @property {import("./dom.js").Child[]} tools
  * @property {HTMLElement} legend
@@ -37,9 +39,13 @@ export class Flame {
     this.levels = [];
     /** @type {Map<EventTarget | null, Box>} */
     this.boxes = new Map();
-    /** @type {Frame | undefined} Where the arrow keys move from. */
+    /** @type {Frame | undefined} The frame that was last clicked, or reached by a key. */
     this.cursor = undefined;
-    this.framesOf = remembered((/** @type {Tree} */ tree, /** @type {boolean} */ up) => new Frames(tree, up));
+    this.framesOf = remembered((/** @type {Tree} */ tree, /** @type {boolean} */ inverted) => {
+      this.cursor = undefined;
+      return new Frames(tree, inverted);
+    });
+    this.matchesText = remembered(matchesText);
     this.draw = remembered(this.draw.bind(this));
     this.direction = choice(
       "Direction",
@@ -62,7 +68,6 @@ export class Flame {
       mousemove: (event) => this.showTip(this.boxes.get(event.target), event.clientX),
       mouseleave: () => this.showTip(undefined),
       blur: () => this.showTip(undefined),
-      keydown: (event) => this.onKey(event),
     });
     const tools = [this.direction.element, ...style.tools, this.reset, this.found, style.legend];
     this.element = html(
@@ -78,19 +83,54 @@ export class Flame {
     return this.framesOf(this.style.tree(), state.inverted);
   }
 
+  /** The frame that fills the width. */
+  top() {
+    return this.frames().find(state.zoom);
+  }
+
+  /**
+   * The widest of the frames that are drawn from the top one down and that pass a test.
+   * @param {(fn: number) => boolean} test
+   */
+  widest(test) {
+    const { depth } = this.top();
+    const found = [...this.boxes.values()].filter(({ frame }) => frame.depth >= depth && test(frame.fn));
+    return found.sort((a, b) => b.width - a.width).at(0)?.frame;
+  }
+
+  /** The frame that keys act on. It follows the selection, which other views and Back change too. */
+  current() {
+    const top = this.top();
+    return this.cursor?.fn === state.fn ? this.cursor : (this.widest((fn) => fn === state.fn) ?? top);
+  }
+
+  /** @param {boolean[]} matches */
+  firstMatch(matches) {
+    const current = this.current();
+    this.cursor = matches[current.fn]
+      ? current
+      : (this.widest((fn) => matches[fn]) ?? this.frames().heavyMatch(matches));
+    return this.cursor?.fn;
+  }
+
+  describePart() {
+    const frame = this.current();
+    return frame.fn === state.fn
+      ? `this frame: ${this.style.describe(frame, this.frames().root)}`
+      : undefined;
+  }
+
   update() {
     const frames = this.frames();
     const matches = matching(state.search);
     this.direction.show(state.inverted);
     this.reset.disabled = !state.zoom;
     this.draw(frames, state.zoom, this.canvas.clientWidth);
-    fill(
-      this.found,
-      matches && `Matches: ${percent(share(frames.secondsUnder(matches), frames.root.seconds))}`,
-    );
+    fill(this.found, matches && this.matchesText(frames, this.top(), matches));
+    const current = this.current();
     for (const { frame, element } of this.boxes.values()) {
       element.classList.toggle("selected", frame.fn >= 0 && frame.fn === state.fn);
-      element.classList.toggle("cursor", frame === this.cursor);
+      element.classList.toggle("cursor", frame === current);
       element.classList.toggle("unmatched", matches !== null && !matches[frame.fn]);
     }
   }
@@ -185,7 +225,8 @@ export class Flame {
       this.tip,
       html("div", { class: "full-name" }, frame.parent ? fullName(frame.fn) : "all"),
       html("div", {}, this.style.describe(frame, this.frames().root)),
-      frame.parent && html("div", { class: "quiet" }, moduleOf(frame.fn).name),
+      frame.parent && html("div", {}, this.style.remark?.(frame)),
+      frame.parent && html("div", { class: "quiet" }, namelessNote([frame]) ?? moduleOf(frame.fn).name),
     );
     const { left, top, bottom } = element.getBoundingClientRect();
     const { offsetWidth, offsetHeight } = this.tip;
@@ -195,17 +236,18 @@ export class Flame {
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    if (event.altKey) return;
-    const boxes = [...this.boxes.values()];
-    const from =
-      boxes.find((box) => box.frame === this.cursor) ??
-      boxes.find((box) => box.frame.fn === state.fn) ??
-      boxes[0];
-    if (!from) return;
-    if (event.key === "Enter") return this.zoomTo(from.frame);
-    if (event.key === "Escape") return go({ zoom: "" });
+    if (event.key === "Escape" && state.zoom) {
+      event.preventDefault();
+      return go({ zoom: "" });
+    }
+    if (!this.boxes.size) return;
+    const current = this.current();
+    if (event.key === "Enter") return this.zoomTo(current);
     if (!event.key.startsWith("Arrow")) return;
     event.preventDefault();
+    this.canvas.focus({ preventScroll: true });
+    const boxOf = (/** @type {Frame} */ frame) => [...this.boxes.values()].find((box) => box.frame === frame);
+    const from = boxOf(current) ?? boxOf(this.top()) ?? this.levels[0][0];
     const to = this.neighbour(from, event.key) ?? from;
     this.cursor = to.frame;
     to.element.scrollIntoView({ block: "nearest" });
@@ -227,6 +269,20 @@ export class Flame {
     // Half a pixel allows for rounding in the sums of widths.
     return next.find(({ left, width }) => left <= box.left + 0.5 && box.left + 0.5 < left + width);
   }
+}
+
+/**
+ * @param {Frames} frames
+ * @param {Frame} top
+ * @param {boolean[]} matches
+ */
+function matchesText(frames, top, matches) {
+  const within = (/** @type {Frame} */ frame) =>
+    percent(share(frames.matchedSeconds(frame, matches), frame.seconds));
+  const whole = within(frames.root);
+  return top.parent
+    ? `Matches: ${within(top)} of the zoomed frame; ${whole} without the zoom`
+    : `Matches: ${whole}`;
 }
 
 /**

@@ -143,17 +143,66 @@ export class Frames {
   }
 
   /**
-   * The time of the stacks that hold a matching function.
+   * The part of a frame's time that has a matching function in the frame or drawn below it.
+   * @param {Frame} frame
    * @param {boolean[]} matches
    */
-  secondsUnder(matches) {
+  matchedSeconds(frame, matches) {
     const { parent, fn, seconds } = this.tree;
-    const under = new Uint8Array(fn.length);
+    if (!frame.parent) return secondsUnder(this.tree, matches);
+    if (!this.inverted) return secondsUnder(this.tree, matches, frame.node);
+    const under = nodesUnder(this.tree, matches, -1);
+    const path = [];
+    for (let at = frame; at.parent; at = at.parent) path.push(at.fn);
+    path.reverse();
     let sum = 0;
-    for (let node = 0; node < fn.length; node++) {
-      under[node] = matches[fn[node]] || under[parent[node]] ? 1 : 0;
-      if (under[node]) sum += seconds[node];
+    for (let leaf = 0; leaf < fn.length; leaf++) {
+      if (!seconds[leaf]) continue;
+      let [at, step] = [leaf, 0];
+      while (step < path.length - 1 && fn[at] === path[step]) [at, step] = [parent[at], step + 1];
+      if (fn[at] === path[step] && under[at]) sum += seconds[leaf];
     }
     return sum;
   }
+
+  /**
+   * A heavy frame of a matching function, drawn or not.
+   * @param {boolean[]} matches
+   */
+  heavyMatch(matches) {
+    const { parent, fn, seconds } = this.tree;
+    const under = nodesUnder(this.tree, matches, -1);
+    // An inverted frame is named by a leaf that it holds, and its distance from that.
+    const weightOf = (/** @type {number} */ node) =>
+      this.inverted ? under[node] * seconds[node] : Number(matches[fn[node]]) * this.seconds[node];
+    const node = fn.reduce((best, _, other) => (weightOf(other) > weightOf(best) ? other : best), 0);
+    if (!(weightOf(node) > 0)) return undefined;
+    let depth = 1;
+    for (let at = node; this.inverted ? !matches[fn[at]] : parent[at] >= 0; at = parent[at]) depth++;
+    return this.find(`${node}.${depth}`);
+  }
+}
+
+/**
+ * For each node, 1 if it lies in the subtree of `top`, and is or has above it a match in that subtree.
+ * @param {Tree} tree
+ * @param {boolean[]} matches
+ * @param {number} top -1 for the whole tree.
+ */
+function nodesUnder({ parent, fn }, matches, top) {
+  const [within, under] = [new Uint8Array(fn.length), new Uint8Array(fn.length)];
+  for (let node = Math.max(0, top); node < fn.length; node++) {
+    within[node] = top < 0 || node === top || within[parent[node]] ? 1 : 0;
+    under[node] = within[node] && (matches[fn[node]] || under[parent[node]]) ? 1 : 0;
+  }
+  return under;
+}
+
+/**
+ * The time of the stacks that hold a matching function, at or below the node `top`.
+ * @param {Tree} tree
+ * @param {boolean[]} matches
+ */
+export function secondsUnder(tree, matches, top = -1) {
+  return nodesUnder(tree, matches, top).reduce((sum, under, node) => sum + under * tree.seconds[node], 0);
 }

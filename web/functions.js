@@ -2,7 +2,7 @@
 
 import { bar } from "./cells.js";
 import { fullName, moduleOf, page, shortName } from "./data.js";
-import { classes, html } from "./dom.js";
+import { classes, html, viewOf } from "./dom.js";
 import {
   callsOf,
   ESTIMATE,
@@ -15,6 +15,7 @@ import {
   UNKNOWN,
 } from "./format.js";
 import { Grid } from "./grid.js";
+import { namelessNote } from "./notes.js";
 
 /** @typedef {import("./cells.js").Column<FunctionRow>} FunctionColumn */
 
@@ -25,7 +26,8 @@ export const NAME_COLUMN = {
   width: "minmax(14rem, 1fr)",
   text: true,
   key: (row) => shortName(row.fn).toLowerCase(),
-  cell: (row) => html("span", { class: "name", title: fullName(row.fn) }, shortName(row.fn)),
+  cell: (row) =>
+    html("span", { class: "name", title: namelessNote([row]) ?? fullName(row.fn) }, shortName(row.fn)),
 };
 
 /** @type {import("./cells.js").Column<{fn: number}>} */
@@ -33,6 +35,7 @@ export const MODULE_COLUMN = {
   id: "module",
   label: "Module",
   width: "7.5rem",
+  long: true,
   text: true,
   key: (row) => moduleOf(row.fn).name.toLowerCase(),
   cell: (row) => html("span", { class: "quiet clip", title: moduleOf(row.fn).name }, moduleOf(row.fn).name),
@@ -107,7 +110,7 @@ export function totalShareColumn(scope) {
  */
 export function timeColumn(id, label, help, key) {
   const width = `${Math.max(page.unit === "seconds" ? 5 : 9, label.length * 0.47 + 1.6)}rem`;
-  return { id, label, help, width, key, cell: (row) => time(key(row)) };
+  return { id, label, help, width, long: page.unit !== "seconds", key, cell: (row) => time(key(row)) };
 }
 
 /** @type {FunctionColumn} */
@@ -124,6 +127,7 @@ export const CALLS_COLUMN = {
   label: "Calls",
   help: `Counted, not sampled. ${UNKNOWN} means not instrumented; ≥ means that some calls were inlined`,
   width: "7.5rem",
+  long: true,
   key: (row) => (row.calls === undefined ? undefined : Number(row.calls)),
   cell: callsOf,
 };
@@ -210,5 +214,5 @@ export function functionsView(scope) {
     : `${page.wall ? "Blue is waiting. " : ""}Whiskers are 95% intervals; a grey share cannot be told from zero.`;
   const tools = html("div", { class: "tools" }, grid.status, html("span", { class: "quiet" }, remark));
   const element = html("div", { class: "fills" }, tools, grid.element);
-  return { id: "functions", label: "Functions", element, update: () => grid.update() };
+  return viewOf("functions", "Functions", element, () => grid);
 }

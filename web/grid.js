@@ -1,6 +1,6 @@
 // A sortable, searchable table of functions that draws only the rows in sight.
 
-import { cellsOf, tracks } from "./cells.js";
+import { cellAttributes, cellsOf, tracks } from "./cells.js";
 import { matching } from "./data.js";
 import { classes, fill, html, remembered } from "./dom.js";
 import { count } from "./format.js";
@@ -55,13 +55,14 @@ export class Grid {
         tabindex: 0,
         style: tracks(columns),
         scroll: () => this.drawRows(),
-        keydown: (event) => this.onKey(event),
       },
       html("div", { class: "row head", role: "row" }, this.heads),
       this.body,
     );
     /** @type {Map<Row, HTMLElement>} */
     this.drawn = new Map();
+    /** The selection that was last brought into sight. The reader may since have scrolled away from it. */
+    this.revealed = -1;
     this.arrange = remembered(this.arrange.bind(this));
   }
 
@@ -70,7 +71,7 @@ export class Grid {
     const click = () => go({ sort: column.id, reverse: this.order() === column.id && !state.reverse });
     return html(
       "div",
-      { role: "columnheader", class: column.text ? "text" : "figure", "data-column": column.id },
+      cellAttributes(column, "columnheader"),
       html("button", { type: "button", title: column.help, click }, column.label),
     );
   }
@@ -106,7 +107,8 @@ export class Grid {
     this.arrange(this.order(), state.reverse, matching(state.search));
     // After a click on a column, its first rows matter more than the selected one.
     const rearranged = before !== this.rows && this.element.contains(document.activeElement);
-    if (!rearranged) this.reveal(this.selectedAt());
+    if (!rearranged && (before !== this.rows || state.fn !== this.revealed)) this.reveal(this.selectedAt());
+    this.revealed = state.fn;
     this.drawRows();
   }
 
@@ -157,10 +159,15 @@ export class Grid {
     return html("div", attributes, cellsOf(this.columns, row, "gridcell"));
   }
 
+  /** The selected function if the search has left it in the table, or else the first. */
+  firstMatch() {
+    return this.rows.at(Math.max(0, this.selectedAt()))?.fn;
+  }
+
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    if (event.target !== this.element || event.altKey || !this.rows.length) return;
-    if (event.key === "Enter" && state.fn >= 0) return go({ view: this.options.open });
+    if (!this.rows.length) return;
+    if (event.key === "Enter") return go({ fn: this.firstMatch(), view: this.options.open });
     const at = this.selectedAt();
     /** @type {Record<string, number>} */
     const targets = {
@@ -173,6 +180,8 @@ export class Grid {
     };
     if (!(event.key in targets)) return;
     event.preventDefault();
+    this.element.focus();
+    this.revealed = -1;
     amend({ fn: this.rows[Math.max(0, Math.min(targets[event.key], this.rows.length - 1))].fn });
   }
 }

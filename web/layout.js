@@ -1,166 +1,175 @@
-// Laying a call graph out, and drawing it as SVG.
+// Where a call graph's boxes, arrows and labels go.
+//
+// dagre sorts boxes and labels into rows, and keeps a lane for each arrow in every row that it passes.
+// Its own lines cut corners between those lanes, through other boxes. Here an arrow runs straight
+// through each row and moves sideways only between rows, where there is nothing to hit.
 
-import { fittedName, fullName, shortName } from "./data.js";
-import { classes, svg } from "./dom.js";
-import { count, ESTIMATE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
-import { go, state } from "./state.js";
+import { grouped } from "./data.js";
 
-/** @typedef {import("./data.js").IndexedScope} IndexedScope */
-/** @typedef {{x: number, y: number}} Point */
+/** @typedef {{width: number, height: number}} Size */
+/** @typedef {Size & {x: number, y: number}} Place By its centre. */
+/** @typedef {{from: number, to: number, label: Size}} Arrow Between indices of boxes. */
+/** @typedef {{x: number, row: number}} Stop Where an arrow is in a row, which dagre's `y` names. */
+/** @typedef {{top: number, bottom: number}} Band The room of a row. */
 
-/** In pixels, for the monospaced fonts that the style sheet sets. */
-const NAME_CHARACTER = 7.3;
-const FIGURE_CHARACTER = 6.4;
-const TEXT_LINE = 14;
-const LONGEST_NODE_NAME = 30;
+/** In pixels. */
+const MARGIN = 16;
+/** Arrows run straight this far past a row of boxes, which is room for their heads. */
+const LEAD = 9;
+const [LEAST_GAP, MOST_GAP] = [10, 64];
+/** The height that a gap gains for each pixel that an arrow moves sideways in it. */
+const GAP_SLOPE = 0.09;
+const PORT_CLEARANCE = 10;
+/** How far the loop of a function that calls itself stands out, and half the height of its ends. */
+const [LOOP_REACH, LOOP_SPREAD] = [22, 10];
 
-/** @param {string} calls */
-function callCount(calls) {
-  return `${roughCount(calls)} call${calls === "1" ? "" : "s"}`;
-}
-
-/** @param {FunctionRow} row */
-function nodeLines(row) {
-  const name = [...fittedName(row.fn, LONGEST_NODE_NAME)];
-  const remarks = [
-    row.calls !== undefined && `${row.lowerBound ? "≥ " : ""}${callCount(row.calls)}`,
-    row.cycle !== undefined && `cycle ${row.cycle}`,
-  ];
-  return [
-    name.length > LONGEST_NODE_NAME ? `${name.slice(0, LONGEST_NODE_NAME - 1).join("")}…` : name.join(""),
-    `${ESTIMATE}${percent(row.totalPercent)}, self ${SELF_ESTIMATE}${percent(row.selfPercent)}`,
-    remarks.filter(Boolean).join(", "),
-  ].filter(Boolean);
-}
-
-/** @param {Arc} arc */
-function arcLines({ seconds, calls }) {
-  const lines = [seconds > 0 ? ESTIMATE + time(seconds) : "", calls === undefined ? "" : callCount(calls)];
-  return lines.filter(Boolean);
+/**
+ * @param {number} value
+ * @param {number} least
+ * @param {number} most
+ */
+export function clamp(value, least, most) {
+  return Math.min(most, Math.max(least, value));
 }
 
 /**
- * @param {string[]} lines
- * @param {Point} centre
+ * dagre's places for the boxes, and each arrow's stops from its tail to its head; a loop has none.
+ * @param {Size[]} sizes
+ * @param {Arrow[]} arrows
  */
-function centredText(lines, { x, y }) {
-  return lines.map((line, at) => svg("text", { x, y: y + (at - (lines.length - 1) / 2) * TEXT_LINE }, line));
-}
-
-/**
- * A smooth line from the first point to the last, bent towards those between.
- * @param {Point[]} points
- */
-function curve(points) {
-  const steps = points.slice(1).map(({ x, y }, at) => {
-    const next = points[at + 2];
-    if (!next) return `L${x},${y}`;
-    const before = points[at];
-    return `L${(before.x + x) / 2},${(before.y + y) / 2}Q${x},${y} ${(x + next.x) / 2},${(y + next.y) / 2}`;
-  });
-  return `M${points[0].x},${points[0].y}${steps.join("")}`;
-}
-
-/**
- * @param {FunctionRow} row
- * @param {Point & {width: number, height: number}} place
- */
-function drawNode(row, place) {
-  const attributes = {
-    class: classes({ node: true, cycle: row.cycle !== undefined }),
-    style: `--heat:${Math.round(100 * Math.sqrt(row.selfPercent / 100))}%`,
-    tabindex: 0,
-    role: "button",
-    click: () => go({ fn: row.fn }),
-    dblclick: () => go({ fn: row.fn, view: "function" }),
-    keydown: (/** @type {KeyboardEvent} */ event) => {
-      if (event.key === "Enter") go(state.fn === row.fn ? { view: "function" } : { fn: row.fn });
-    },
-  };
-  const { x, y, width, height } = place;
-  const box = svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 5 });
-  return svg("g", attributes, box, centredText(nodeLines(row), place), svg("title", {}, fullName(row.fn)));
-}
-
-/**
- * @param {IndexedScope} scope
- * @param {Arc} arc
- * @param {{points: Point[]}} place
- */
-function drawArc(scope, arc, place) {
-  const cycle = scope.row(arc.caller)?.cycle;
-  const inCycle = !arc.indirect && cycle !== undefined && cycle === scope.row(arc.callee)?.cycle;
-  const calls = arc.calls === undefined ? "" : `, ${count(arc.calls)} calls`;
-  const figures = arc.indirect ? "through functions not drawn" : ESTIMATE + time(arc.seconds) + calls;
-  const thickness = 1 + 4 * Math.sqrt(Math.min(1, share(arc.seconds, scope.seconds) / 100));
-  return svg(
-    "g",
-    { class: classes({ arc: true, indirect: arc.indirect, cycle: inCycle }) },
-    svg("path", { d: curve(place.points), "stroke-width": thickness, "marker-end": "url(#arrow)" }),
-    svg("title", {}, `${shortName(arc.caller)} → ${shortName(arc.callee)}: ${figures}`),
-  );
-}
-
-/**
- * @param {Arc} arc
- * @param {Point & {width: number, height: number}} place
- */
-function drawArcLabel(arc, place) {
-  const { x, y, width, height } = place;
-  const backing = height > 0 && svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 4 });
-  return svg("g", { class: "arc-label" }, backing, centredText(arcLines(arc), place));
-}
-
-/**
- * @param {FunctionRow[]} rows
- * @param {Arc[]} arcs
- */
-function layOut(rows, arcs) {
+function arrange(sizes, arrows) {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ nodesep: 20, edgesep: 10, ranksep: 26, marginx: 16, marginy: 16 });
-  const widest = (/** @type {string[]} */ lines) => Math.max(0, ...lines.map((line) => line.length));
-  for (const row of rows) {
-    const [name, ...figures] = nodeLines(row);
-    const width = Math.max(name.length * NAME_CHARACTER, widest(figures) * FIGURE_CHARACTER) + 16;
-    graph.setNode(String(row.fn), { width, height: (figures.length + 1) * TEXT_LINE + 10 });
-  }
-  for (const arc of arcs) {
-    const lines = arcLines(arc);
-    const size = { width: widest(lines) * FIGURE_CHARACTER, height: lines.length * TEXT_LINE };
-    graph.setEdge(String(arc.caller), String(arc.callee), { ...size, labelpos: "c" });
+  graph.setGraph({ nodesep: 20, edgesep: 12, marginx: MARGIN });
+  // A loop and its label stand to the right of their box, in room that dagre takes for the box's own.
+  const loops = new Map(arrows.filter(({ from, to }) => from === to).map(({ to, label }) => [to, label]));
+  const beside = (/** @type {number} */ box) =>
+    (loops.has(box) ? LOOP_REACH : 0) + (loops.get(box)?.width ?? 0);
+  sizes.forEach(({ width, height }, box) =>
+    graph.setNode(String(box), { width: width + beside(box), height }),
+  );
+  for (const { from, to, label } of arrows) {
+    if (from !== to) graph.setEdge(String(from), String(to), { ...label, labelpos: "c" });
   }
   dagre.layout(graph);
-  return graph;
+
+  /** @type {Place[]} */
+  const boxes = sizes.map((size, box) => {
+    const { x, y } = graph.node(String(box));
+    return { ...size, x: x - beside(box) / 2, y };
+  });
+  /** @type {(point: {x: number, y: number}) => Stop} */
+  const stop = ({ x, y }) => ({ x, row: y });
+  const routes = arrows.map(({ from, to, label }) => {
+    if (from === to) return { stops: [], label: { ...label, x: 0, y: boxes[to].y } };
+    const { points, x, y } = graph.edge(String(from), String(to));
+    const between = points.slice(1, -1);
+    // dagre gives no place to a label that has no size.
+    const centre = x === undefined ? between[0] : { x, y };
+    return { stops: [boxes[from], ...between, boxes[to]].map(stop), label: { ...label, ...centre } };
+  });
+  const right = routes.flatMap(({ stops }) => stops.map(({ x }) => x + MARGIN));
+  return { boxes, routes, width: Math.max(graph.graph().width, ...right) };
 }
 
 /**
- * @param {IndexedScope} scope
- * @param {Drawing} drawing
+ * Spreads the ends of arrows along their boxes' edges, in the order in which they fan out.
+ * @param {Place[]} boxes
+ * @param {Arrow[]} arrows
+ * @param {Stop[][]} routes
  */
-export function paintDrawing(scope, drawing) {
-  const rows = drawing.nodes.flatMap((fn) => scope.row(fn) ?? []);
-  const graph = layOut(rows, drawing.arcs);
-  const nodes = new Map(rows.map((row) => [row.fn, drawNode(row, graph.node(String(row.fn)))]));
-  const placeOf = (/** @type {Arc} */ arc) => graph.edge(String(arc.caller), String(arc.callee));
-  const arcs = new Map(drawing.arcs.map((arc) => [arc, drawArc(scope, arc, placeOf(arc))]));
-  const labels = drawing.arcs.map((arc) => drawArcLabel(arc, placeOf(arc)));
-  const arrow = svg(
-    "marker",
-    {
-      id: "arrow",
-      markerUnits: "userSpaceOnUse",
-      markerWidth: 10,
-      markerHeight: 10,
-      refX: 8,
-      refY: 5,
-      orient: "auto",
-    },
-    svg("path", { d: "M0,0L10,5L0,10z" }),
+function spreadEnds(boxes, arrows, routes) {
+  const ends = arrows.flatMap(({ from, to }, at) => {
+    const [stops, last] = [routes[at], routes[at].length - 1];
+    const tail = { box: from, end: stops[0], next: stops[1] };
+    return from === to ? [] : [tail, { box: to, end: stops[last], next: stops[last - 1] }];
+  });
+  for (const edge of grouped(ends, ({ box, end, next }) => 2 * box + Number(next.row > end.row)).values()) {
+    const { x, width } = boxes[edge[0].box];
+    const slot = width / edge.length;
+    const clearance = Math.min(PORT_CLEARANCE, slot / 2);
+    edge.sort((a, b) => a.next.x - b.next.x);
+    edge.forEach(({ end, next }, at) => {
+      const left = x - width / 2 + at * slot;
+      end.x = clamp(next.x, left + clearance, left + slot - clearance);
+    });
+  }
+}
+
+/**
+ * Gives each row its band, with more room between rows where arrows must travel far.
+ * @param {Place[]} boxes
+ * @param {Place[]} labels
+ * @param {Stop[][]} routes
+ */
+function stackRows(boxes, labels, routes) {
+  const needs = [
+    ...boxes.map(({ y, height }) => ({ row: y, height: height + 2 * LEAD, travel: 0 })),
+    ...labels.map(({ y, height }) => ({ row: y, height, travel: 0 })),
+    ...routes.flatMap((stops) =>
+      stops.slice(1).map(({ x, row }, at) => {
+        return { row: Math.max(row, stops[at].row), height: 0, travel: Math.abs(x - stops[at].x) };
+      }),
+    ),
+  ];
+  /** @type {Record<number, Band>} */
+  const bands = {};
+  let bottom = 0;
+  for (const [row, all] of [...grouped(needs, (need) => need.row)].sort(([a], [b]) => a - b)) {
+    const travel = Math.max(...all.map((need) => need.travel));
+    const top = bottom + Math.min(MOST_GAP, LEAST_GAP + GAP_SLOPE * travel);
+    bottom = top + Math.max(...all.map((need) => need.height));
+    bands[row] = { top, bottom };
+  }
+  return { bands, height: bottom + LEAST_GAP };
+}
+
+/**
+ * @param {Stop[]} stops
+ * @param {Record<number, Band>} bands
+ * @param {Place} from
+ * @param {Place} to
+ */
+function arrowPath(stops, bands, from, to) {
+  const down = to.y > from.y;
+  const bends = stops.slice(1).map(({ x, row }, at) => {
+    const [before, after] = [bands[stops[at].row], bands[row]];
+    const [start, end] = down ? [before.bottom, after.top] : [before.top, after.bottom];
+    const middle = (start + end) / 2;
+    return `V${start}C${stops[at].x},${middle} ${x},${middle} ${x},${end}`;
+  });
+  const half = down ? 0.5 : -0.5;
+  return `M${stops[0].x},${from.y + half * from.height}${bends.join("")}V${to.y - half * to.height}`;
+}
+
+/**
+ * @param {Place} box
+ * @param {Place} label
+ */
+function loopBeside({ x, y, width }, label) {
+  const side = x + width / 2;
+  const path = `M${side},${y - LOOP_SPREAD}h${LOOP_REACH - LOOP_SPREAD}a1,1 0 0 1 0,${2 * LOOP_SPREAD}H${side}`;
+  return { path, label: { ...label, x: side + LOOP_REACH + label.width / 2, y } };
+}
+
+/**
+ * @param {Size[]} sizes Of the boxes.
+ * @param {Arrow[]} arrows No two with the same tail and head.
+ */
+export function layOut(sizes, arrows) {
+  const arranged = arrange(sizes, arrows);
+  const routes = arranged.routes.map((route) => route.stops);
+  const labels = arranged.routes.map((route) => route.label);
+  spreadEnds(arranged.boxes, arrows, routes);
+  const { bands, height } = stackRows(arranged.boxes, labels, routes);
+  const inBand = (/** @type {Place} */ place) => ({
+    ...place,
+    y: (bands[place.y].top + bands[place.y].bottom) / 2,
+  });
+  const boxes = arranged.boxes.map(inBand);
+  const lines = arrows.map(({ from, to }, at) =>
+    from === to
+      ? loopBeside(boxes[to], labels[at])
+      : { path: arrowPath(routes[at], bands, boxes[from], boxes[to]), label: inBand(labels[at]) },
   );
-  const { width, height } = graph.graph();
-  const attributes = { class: "graph", viewBox: `0 0 ${width} ${height}`, "aria-label": "Call graph" };
-  const element = svg("svg", attributes, svg("defs", {}, arrow), [...arcs.values()], labels, [
-    ...nodes.values(),
-  ]);
-  return { element, nodes, arcs, width, height };
+  return { boxes, lines, width: arranged.width, height };
 }

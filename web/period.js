@@ -261,10 +261,11 @@ function linksOf(stacks) {
       caller: Math.floor(key / functions),
       callee: key % functions,
       seconds: total.seconds,
+      waiting: total.waiting,
     })),
     lines: lines.map(({ key, own, total }) => {
       const [fn, file, line] = key.split(",").map(Number);
-      return [fn, file, line, own.seconds, total.seconds, null];
+      return [fn, file, line, own.seconds, total.seconds, null, total.waiting];
     }),
   };
 }

@@ -2,7 +2,7 @@
 
 import { indexed, moduleOf, page, unpack } from "./data.js";
 import { functionPane } from "./detail.js";
-import { fill, html, remembered } from "./dom.js";
+import { fill, html, remembered, viewOf } from "./dom.js";
 import { drawingsOf } from "./drawing.js";
 import { Flame, legend } from "./flame.js";
 import { callsOf, ESTIMATE, percent, SELF_ESTIMATE, share, time } from "./format.js";
@@ -21,7 +21,7 @@ const HUE_SPREAD = 36;
  * @param {number} waiting In percent.
  */
 function framePaint(hue, waiting) {
-  const colour = `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.49 0.1 ${hue}))`;
+  const colour = `--fill:light-dark(oklch(0.85 0.1 ${hue}), oklch(0.46 0.095 ${hue}))`;
   const split = `background:linear-gradient(to left, var(--waiting) ${waiting}%, var(--fill) 0)`;
   return waiting > 0 ? `${colour};${split}` : colour;
 }
@@ -50,7 +50,7 @@ function reportFlame(scope) {
     tools: [page.estimated && estimate],
     legend: legend(page.wall ? colours : colours.slice(0, 2)),
   });
-  return { id: "flame", label: "Flame graph", element: flame.element, update: () => flame.update() };
+  return viewOf("flame", "Flame graph", flame.element, () => flame);
 }
 
 /**
@@ -62,13 +62,14 @@ function reportFlame(scope) {
  */
 function lazyView(id, label, make) {
   const element = html("div", { class: "fills" });
-  const made = remembered(make);
+  /** @type {Pane | undefined} */
+  let pane;
   const update = async () => {
-    const pane = await made();
+    pane ??= await make();
     if (!element.firstChild) fill(element, pane.element);
     await pane.update();
   };
-  return { id, label, element, update };
+  return { ...viewOf(id, label, element, () => pane), update };
 }
 
 /**

@@ -1,9 +1,10 @@
 // What surrounds the views: title, tabs, search, selector, the selected function and shortcuts.
 
 import { link } from "./cells.js";
-import { fullName, page, SCOPE_KINDS, shortName } from "./data.js";
+import { fullName, matching, page, SCOPE_KINDS, shortName } from "./data.js";
 import { button, fill, html, remembered } from "./dom.js";
 import { time } from "./format.js";
+import { restoreScheme, toggleScheme } from "./scheme.js";
 import { amend, go, state, watchState } from "./state.js";
 import { Timeline } from "./timeline.js";
 
@@ -14,13 +15,10 @@ import { Timeline } from "./timeline.js";
  * @property {(fn: number) => string} describe A function's figures in one line.
  */
 
-function toggleTheme() {
-  const { style } = document.documentElement;
-  const dark = style.colorScheme
-    ? style.colorScheme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = dark ? "light" : "dark";
-}
+/** The keys that move within a view. */
+const MOVES = /^(Arrow|Page|Home$|End$)/;
+/** What can be scrolled in a view. */
+const SCROLLERS = ".sheet, .scroller, .grid, .listing";
 
 function scopeSelector() {
   const option = (/** @type {Part} */ { key }) => html("option", { value: key });
@@ -55,6 +53,12 @@ export class Shell {
     this.load = remembered(load);
     /** @type {View[]} */
     this.views = [];
+    /** @type {View | undefined} */
+    this.view = undefined;
+    /** @type {WeakMap<Element, ScrollToOptions>} A browser forgets these when a view leaves the page. */
+    this.scrolls = new WeakMap();
+    /** @type {"typing" | "deleting" | undefined} What is being done to the search. */
+    this.edit = undefined;
     /** Renderings wait for data, so they run one after another. */
     this.queue = Promise.resolve();
     this.queued = false;
@@ -64,8 +68,8 @@ export class Shell {
       placeholder: "Search functions  /",
       "aria-label": "Search functions",
       spellcheck: false,
-      input: () => (state.search ? amend : go)({ search: this.search.value }),
-      keydown: (event) => event.key === "Enter" && this.focusView(),
+      input: (event) => this.onSearch(event),
+      blur: () => (this.edit = undefined),
     });
     this.selector = scopeSelector();
     this.nameScopes = remembered(nameScopes);
@@ -75,6 +79,7 @@ export class Shell {
   }
 
   start() {
+    restoreScheme();
     const title = html("h1", { class: "name", title: page.title }, page.title);
     fill(
       document.body,
@@ -83,7 +88,7 @@ export class Shell {
         { class: "top" },
         html("span", { class: "brand" }, "arcprof"),
         title,
-        button("Light / dark", toggleTheme),
+        button("Light / dark", toggleScheme),
       ),
       html("div", { class: "controls" }, this.tabs, this.selector, this.search),
       this.timeline?.element,
@@ -117,13 +122,22 @@ export class Shell {
     this.nameScopes(this.selector, content.parts ?? page.scopes);
     this.selector.value = scope?.key ?? "";
     this.timeline?.update(scope?.threads);
-    if (this.search.value !== state.search) this.search.value = state.search;
+    if (this.search.value !== state.search) [this.search.value, this.edit] = [state.search, undefined];
     this.showTabs(view);
-    this.showSelection(content);
-    if (this.main.firstChild !== view.element) fill(this.main, view.element);
+    if (view !== this.view) this.showView(view);
     await view.update();
+    this.showSelection(content, view);
     // The element that had the focus may be gone, which would send a keyboard back to the page's top.
     if (hadFocus && document.activeElement === document.body) this.focusView();
+  }
+
+  /** @param {View} view */
+  showView(view) {
+    for (const box of this.main.querySelectorAll(SCROLLERS))
+      this.scrolls.set(box, { left: box.scrollLeft, top: box.scrollTop });
+    this.view = view;
+    fill(this.main, view.element);
+    for (const box of this.main.querySelectorAll(SCROLLERS)) box.scrollTo(this.scrolls.get(box));
   }
 
   /** @param {View} current */
@@ -139,18 +153,27 @@ export class Shell {
     );
   }
 
-  /** @param {Content} content */
-  showSelection(content) {
+  /**
+   * @param {Content} content
+   * @param {View} view
+   */
+  showSelection(content, view) {
     const { fn } = state;
     if (fn < 0) {
       const keys = `Keys: 1–${this.views.length} choose a view, / searches, arrows move, Enter opens or zooms.`;
       return void fill(this.selection, html("span", { class: "quiet" }, `No function is selected. ${keys}`));
     }
-    const canOpen = state.view !== "function" && this.views.some(({ id }) => id === "function");
+    const part = view.describePart?.();
+    const canOpen = view.id !== "function" && this.views.some(({ id }) => id === "function");
     fill(
       this.selection,
       html("span", { class: "name", title: fullName(fn) }, shortName(fn)),
-      html("span", { class: "figures" }, content.describe(fn)),
+      html(
+        "span",
+        { class: "figures" },
+        part && [html("b", {}, part), " · whole function: "],
+        content.describe(fn),
+      ),
       canOpen && link({ view: "function" }, "Callers, callees and source"),
       link({ fn: -1 }, "Clear"),
     );
@@ -158,21 +181,58 @@ export class Shell {
 
   focusView() {
     const target =
-      this.main.querySelector(".node.selected, .matches a") ?? this.main.querySelector("[tabindex], a");
+      this.main.querySelector(".node.selected, .found a") ?? this.main.querySelector("[tabindex], a");
     if (target instanceof HTMLElement || target instanceof SVGElement) target.focus({ preventScroll: true });
+  }
+
+  /**
+   * Each spell of typing or of deleting is one step, so that Back brings a cleared search back whole.
+   * @param {InputEvent} event
+   */
+  onSearch({ inputType }) {
+    const { value } = this.search;
+    const edit = !value || inputType?.startsWith("delete") ? "deleting" : "typing";
+    (edit === this.edit ? amend : go)({ search: value });
+    this.edit = edit;
+  }
+
+  /** Hands the keyboard from the search box to the view, with a match selected. */
+  async leaveSearch() {
+    await this.queue;
+    const matches = matching(state.search);
+    if (matches && this.view?.firstMatch) amend({ fn: this.view.firstMatch(matches) ?? -1 });
+    await this.queue;
+    this.focusView();
+  }
+
+  /**
+   * Whether a key means something to the field, button or link that has the focus.
+   * @param {KeyboardEvent} event
+   */
+  isTaken({ key, target }) {
+    if (key === "Escape" || !(target instanceof Element)) return false;
+    if (target === this.search) return key !== "ArrowUp" && key !== "ArrowDown";
+    return target.matches(key === "Enter" ? "input, select, button, a, summary" : "input, select");
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const typing = event.target instanceof HTMLInputElement || event.target === this.selector;
-    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-    const view = this.views[Number(event.key) - 1];
+    const { key, target } = event;
+    if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === "Enter" && target === this.search) return void this.leaveSearch();
+    if (this.isTaken(event)) return;
+    const view = this.views[Number(key) - 1];
     if (view) {
       go({ view: view.id });
       this.queue.then(() => this.focusView());
-    } else if (event.key === "/") {
+    } else if (key === "/") {
       event.preventDefault();
+      this.search.focus();
       this.search.select();
+    } else if (key === "Escape" || key === "Enter" || MOVES.test(key)) {
+      if (key !== "Enter" && !this.main.contains(document.activeElement)) this.focusView();
+      this.view?.onKey?.(event);
+      if (key === "Escape" && !event.defaultPrevented) go({ search: "" });
     }
   }
 }

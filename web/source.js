@@ -3,8 +3,10 @@
 import { grouped, page, unpack } from "./data.js";
 import { button, card, classes, hint, html, remembered } from "./dom.js";
 import { count, SELF_ESTIMATE, time } from "./format.js";
+import { linelessNote } from "./notes.js";
 
 /** @typedef {{line: number, text: string, afterGap: boolean, cost: LineCost | undefined}} SourceRow */
+/** @typedef {{label: string, cell: (cost: LineCost) => string | false}} Margin A column of figures. */
 
 /** Lines kept in sight on each side of one with a cost. */
 const CONTEXT_LINES = 3;
@@ -36,22 +38,41 @@ function sourceRows(source, ranges, costs) {
 }
 
 /**
+ * The columns of figures that say something about these lines.
+ * @param {SourceRow[]} rows
+ */
+function marginsOf(rows) {
+  const amount = (/** @type {number} */ seconds) => seconds > 0 && time(seconds);
+  /** @type {(Margin | false)[]} */
+  const margins = [
+    { label: `${SELF_ESTIMATE}Self`, cell: ([, , , self]) => amount(self) },
+    !page.estimated && { label: "Total", cell: ([, , , , total]) => amount(total) },
+    page.wall && { label: "Waiting", cell: ([, , , , , , waiting]) => amount(waiting) },
+    rows.some(({ cost }) => cost?.[5]) && {
+      label: "Calls made",
+      cell: ([, , , , , calls]) => calls !== null && count(calls),
+    },
+  ];
+  return margins.filter((margin) => margin !== false);
+}
+
+/**
+ * A line is blue if most of its time is spent waiting.
  * @param {SourceRow} row
+ * @param {Margin[]} margins
  * @param {number} hottest
  */
-function drawLine({ line, text, afterGap, cost }, hottest) {
-  const [, , , self = 0, total = 0, calls = null] = cost ?? [];
+function drawLine({ line, text, afterGap, cost }, margins, hottest) {
+  const [, , , self = 0, total = 0, , waiting = 0] = cost ?? [];
   const heat = hottest > 0 ? Math.sqrt(Math.max(self, total) / hottest) : 0;
   return html(
     "tr",
     {
-      class: classes({ "after-gap": afterGap }),
+      class: classes({ "after-gap": afterGap, costed: cost, waits: waiting > total / 2 }),
       style: `--heat:${Math.round(60 * heat)}%`,
       "data-line": line,
     },
-    html("td", {}, self > 0 && time(self)),
-    !page.estimated && html("td", {}, total > 0 && time(total)),
-    html("td", {}, calls !== null && count(calls)),
+    margins.map(({ cell }) => html("td", {}, cost && cell(cost))),
     html("th", { scope: "row" }, String(line)),
     html("td", { class: "code" }, text),
   );
@@ -60,15 +81,16 @@ function drawLine({ line, text, afterGap, cost }, hottest) {
 /**
  * The rows, with long runs that cost nothing folded.
  * @param {SourceRow[]} rows
+ * @param {Margin[]} margins
  * @param {number} hottest
  */
-function drawLines(rows, hottest) {
+function drawLines(rows, margins, hottest) {
   const matters = (/** @type {SourceRow} */ { cost }) =>
     cost && (cost[3] > 0 || cost[4] > 0 || rows.length < 200);
   const near = rows.map(
     (_, at) => at < CONTEXT_LINES || rows.slice(at - CONTEXT_LINES, at + CONTEXT_LINES + 1).some(matters),
   );
-  const draw = (/** @type {SourceRow[]} */ run) => run.map((row) => drawLine(row, hottest));
+  const draw = (/** @type {SourceRow[]} */ run) => run.map((row) => drawLine(row, margins, hottest));
   const bodies = [];
   for (let first = 0, end = 0; first < rows.length; first = end) {
     while (end < rows.length && near[end] === near[first]) end++;
@@ -79,11 +101,25 @@ function drawLines(rows, hottest) {
       const unfold = button(`Show ${count(run.length)} lines without samples`, () =>
         body.replaceChildren(...draw(run)),
       );
-      body.append(html("tr", { class: "fold" }, html("td", { colspan: 5 }, unfold)));
+      body.append(html("tr", { class: "fold" }, html("td", { colspan: margins.length + 2 }, unfold)));
     }
     bodies.push(body);
   }
   return bodies;
+}
+
+/**
+ * Marks a line, and scrolls its listing to it. The page moves only as far as it must to show the listing.
+ * @param {HTMLElement} listing
+ * @param {number} line
+ */
+function jumpTo(listing, line) {
+  const row = listing.querySelector(`[data-line="${line}"]`);
+  if (!(row instanceof HTMLElement)) return;
+  listing.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  row.setAttribute("aria-current", "true");
+  listing.scrollTop = row.offsetTop - listing.clientHeight / 2;
+  listing.parentElement?.scrollIntoView({ block: "nearest" });
 }
 
 /**
@@ -94,25 +130,23 @@ function drawLines(rows, hottest) {
 function fileListing(file, rows, note) {
   const selfOf = (/** @type {SourceRow} */ row) => row.cost?.[3] ?? 0;
   const hottest = rows.reduce((most, row) => Math.max(most, selfOf(row), row.cost?.[4] ?? 0), 0);
-  const heads = [`${SELF_ESTIMATE}Self`, !page.estimated && "Total", "Calls made", "Line"].map(
-    (label) => label && html("th", {}, label),
-  );
+  const margins = marginsOf(rows);
+  const heads = [...margins.map(({ label }) => label), "Line"].map((label) => html("th", {}, label));
   const table = html(
     "table",
     { class: "source" },
     html("thead", {}, html("tr", {}, heads, html("td"))),
-    drawLines(rows, hottest),
+    drawLines(rows, margins, hottest),
   );
+  const listing = html("div", { class: "listing", tabindex: 0 }, table);
   const jumps = rows
     .filter((row) => selfOf(row) > 0 && rows.length > 30)
     .sort((a, b) => selfOf(b) - selfOf(a))
     .slice(0, 5)
-    .map((row) =>
-      button(`${row.line}: ${time(selfOf(row))}`, () =>
-        table.querySelector(`[data-line="${row.line}"]`)?.scrollIntoView({ block: "center" }),
-      ),
-    );
-  return [
+    .map((row) => button(`${row.line}: ${time(selfOf(row))}`, () => jumpTo(listing, row.line)));
+  return html(
+    "div",
+    { class: "file" },
     html(
       "div",
       { class: "listing-head" },
@@ -121,8 +155,8 @@ function fileListing(file, rows, note) {
       jumps,
     ),
     note && html("p", { class: "caution" }, note),
-    html("div", { class: "listing", tabindex: 0 }, table),
-  ];
+    listing,
+  );
 }
 
 /**
@@ -137,9 +171,8 @@ export async function sourceCard(scope, fn) {
   );
   const ranges = grouped(sources?.ranges[fn] ?? [], ([file]) => file);
   const files = [...new Set([...ranges.keys(), ...costs.keys()])];
-  if (!files.length)
-    return card("Source", hint("No lines are known for this function. Compile it with -g to get them."));
-  const listings = files.flatMap((file) => {
+  if (!files.length) return card("Source", hint(linelessNote(fn)));
+  const listings = files.map((file) => {
     const source = sources?.files[file];
     const rows = sourceRows(source, ranges.get(file) ?? [], costs.get(file) ?? []);
     const absent = ranges.has(file) ? undefined : "This function's source is not in the page.";

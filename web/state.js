@@ -16,6 +16,7 @@ const DEFAULTS = {
   baseWidths: false,
   detail: 0,
   around: false,
+  expanded: -1,
 };
 
 /** Browsers refuse history updates that come as fast as a held key repeats. */

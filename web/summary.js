@@ -1,9 +1,10 @@
 // The first view of a report: how much time, where, and what to be wary of.
 
 import { bar, functionLink, link, shortTable } from "./cells.js";
-import { grouped, matching, MODULE_PREFIX, page, SCOPE_KINDS } from "./data.js";
-import { card, fill, hint, html, remembered, tile } from "./dom.js";
-import { count, ESTIMATE_NOTE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
+import { matching, moduleOf, moduleSearch, page, SCOPE_KINDS } from "./data.js";
+import { card, classes, fill, hint, html, remembered, tile } from "./dom.js";
+import { count, ESTIMATE, ESTIMATE_NOTE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
+import { secondsUnder } from "./frames.js";
 import {
   CALLS_COLUMN,
   NAME_COLUMN,
@@ -12,6 +13,7 @@ import {
   timeColumn,
   totalShareColumn,
 } from "./functions.js";
+import { GMON_NOTE, namelessNote } from "./notes.js";
 import { state } from "./state.js";
 
 /**
@@ -43,7 +45,11 @@ function summaryTiles(scope) {
   return html(
     "dl",
     { class: "tiles" },
-    tile(clock, time(scope.seconds), page.wall ? "summed over threads" : undefined),
+    tile(
+      clock,
+      time(scope.seconds),
+      page.wall ? "summed over threads" : page.estimated ? "in the executable only" : undefined,
+    ),
     page.wall && part("Waiting", scope.waiting),
     tile("Samples", count(Math.round(scope.samples))),
     page.tellsKernel && part("In the kernel", scope.kernel),
@@ -69,15 +75,21 @@ function hottestTable(scope, matches) {
     totalShareColumn(scope),
     ...(scope.calls === undefined ? [] : [CALLS_COLUMN]),
   ];
-  return shortTable(columns, rows.slice(0, 14), 14);
+  const shown = rows.slice(0, 14);
+  const nameless = namelessNote(shown);
+  return [shortTable(columns, shown, shown.length), nameless && hint(nameless)];
 }
 
+/** @typedef {{name: HTMLElement, seconds: number, waiting: number, total?: () => number}} Portion */
+
 /**
- * @param {{name: HTMLElement, seconds: number, waiting: number}[]} parts
+ * @param {Portion[]} parts
  * @param {number} whole
+ * @param {[share: string, time: string]} labels
+ * @param {import("./cells.js").Column<Portion>[]} others
  */
-function partsTable(parts, whole) {
-  /** @type {import("./cells.js").Column<(typeof parts)[number]>[]} */
+function partsTable(parts, whole, labels, ...others) {
+  /** @type {import("./cells.js").Column<Portion>[]} */
   const columns = [
     {
       id: "name",
@@ -89,15 +101,16 @@ function partsTable(parts, whole) {
     },
     {
       id: "share",
-      label: `${SELF_ESTIMATE}Share`,
-      width: "7.5rem",
+      label: SELF_ESTIMATE + labels[0],
+      width: "6.75rem",
       key: (part) => part.seconds,
       cell: ({ seconds, waiting }) => [
         bar(share(seconds, whole), { waiting: share(waiting, whole) }),
         html("span", { class: "share" }, percent(share(seconds, whole))),
       ],
     },
-    timeColumn("time", `${SELF_ESTIMATE}Time`, "", (part) => part.seconds),
+    timeColumn("time", SELF_ESTIMATE + labels[1], "", (part) => part.seconds),
+    ...others,
   ];
   return shortTable(
     columns,
@@ -108,16 +121,43 @@ function partsTable(parts, whole) {
 
 /** @param {Scope} scope */
 function modulesCard(scope) {
-  const byModule = grouped(scope.rows, (row) => page.functions[row.fn].module);
-  const parts = [...byModule].map(([module, rows]) => {
-    const { name } = page.modules[module];
-    const changes = { view: "functions", search: MODULE_PREFIX + name };
-    const seconds = rows.reduce((sum, row) => sum + row.self, 0);
-    const waiting = rows.reduce((sum, row) => sum + row.selfWaiting, 0);
-    return { name: html("span", { class: "clip" }, link(changes, name, name)), seconds, waiting };
-  });
-  const timed = parts.filter((part) => part.seconds > 0);
-  return timed.length > 0 && card("Time by module", partsTable(timed, scope.seconds));
+  /** @type {Map<string, Portion>} By name, since that is all that a search can tell modules by. */
+  const parts = new Map();
+  for (const { fn, self, selfWaiting } of scope.rows) {
+    const { name } = moduleOf(fn);
+    const part = parts.get(name) ?? modulePortion(scope, name);
+    part.seconds += self;
+    part.waiting += selfWaiting;
+    parts.set(name, part);
+  }
+  const timed = [...parts.values()].filter((part) => part.seconds > 0);
+  const help = "Time in the module and all that it calls";
+  const total = timeColumn("total", `${ESTIMATE}Total`, help, (/** @type {Portion} */ part) =>
+    part.total?.(),
+  );
+  const remark = `Self times add up to ${time(scope.seconds)}. A total also has what the module calls.`;
+  const table = partsTable(timed, scope.seconds, ["Self %", "Self"], total);
+  return timed.length > 0 && card("Time by module", table, hint(remark));
+}
+
+/**
+ * A module with no self time yet. Its total takes a pass over the tree, so it waits until it is shown.
+ * @param {Scope} scope
+ * @param {string} name
+ * @returns {Portion}
+ */
+function modulePortion(scope, name) {
+  const members = () => page.functions.map(({ module }) => page.modules[module].name === name);
+  return {
+    name: html(
+      "span",
+      { class: "clip" },
+      link({ view: "functions", search: moduleSearch(name) }, name, name),
+    ),
+    seconds: 0,
+    waiting: 0,
+    total: () => secondsUnder(scope.tree, members()),
+  };
 }
 
 /**
@@ -132,7 +172,7 @@ function scopesCard(kind, scopes) {
       seconds,
       waiting,
     }));
-  return card(`Time by ${kind}`, partsTable(parts, scopes[0].seconds));
+  return card(`Time by ${kind}`, partsTable(parts, scopes[0].seconds, ["Share", "Time"]));
 }
 
 /**
@@ -142,14 +182,16 @@ function scopesCard(kind, scopes) {
  */
 export function summaryView(scope, scopes) {
   const hottest = html("div");
-  const showHottest = remembered((/** @type {boolean[] | null} */ matches) =>
-    fill(hottest, hottestTable(scope, matches)),
-  );
+  const showHottest = remembered((/** @type {boolean[] | null} */ matches) => {
+    hottest.className = classes({ found: matches });
+    fill(hottest, hottestTable(scope, matches));
+  });
   const omitted = `The selector leaves out ${count(page.omittedScopes)} of the lighter threads, processes and ranks.`;
   const element = html(
     "div",
-    { class: "sheet" },
+    { class: "sheet", tabindex: -1 },
     summaryTiles(scope),
+    page.estimated && hint(GMON_NOTE),
     findingsCard(),
     html(
       "div",

@@ -16,6 +16,14 @@ interface FunctionInfo {
   start?: [file: number, line: number];
 }
 
+interface ModuleInfo {
+  name: string;
+  executable: boolean;
+  /** Whether it came with the system, so that the user is unlikely to have built it. */
+  system: boolean;
+  stripped: boolean;
+}
+
 interface Page {
   kind: "report" | "comparison";
   title: string;
@@ -27,7 +35,7 @@ interface Page {
   estimated: boolean;
   /** Whether self times are too, because a filter has divided them. */
   selfEstimated: boolean;
-  modules: { name: string; executable: boolean }[];
+  modules: ModuleInfo[];
   files: string[];
   functions: FunctionInfo[];
   /** The function that is selected when the page opens. */
@@ -130,6 +138,8 @@ interface Arc {
   caller: number;
   callee: number;
   seconds: number;
+  /** The part of `seconds` spent waiting. */
+  waiting: number;
   calls?: string;
   /** Stands for a path through functions that a drawing leaves out. */
   indirect?: boolean;
@@ -138,6 +148,14 @@ interface Arc {
 /** The functions and arcs of one drawing. */
 interface Drawing {
   nodes: number[];
+  arcs: Arc[];
+  rest?: Rest[];
+}
+
+/** The callers or callees of a function that a drawing leaves out, the heaviest first. */
+interface Rest {
+  fn: number;
+  end: "caller" | "callee";
   arcs: Arc[];
 }
 
@@ -151,7 +169,15 @@ interface Tree {
   other: number[];
 }
 
-type LineCost = [fn: number, file: number, line: number, self: number, total: number, calls: string | null];
+type LineCost = [
+  fn: number,
+  file: number,
+  line: number,
+  self: number,
+  total: number,
+  calls: string | null,
+  waiting: number,
+];
 
 interface Scope {
   seconds: number;
@@ -204,6 +230,14 @@ interface Comparison {
   whole: Omit<Change, "fn">;
   rows: Change[];
   tree: Tree;
+  noise: Noise;
+}
+
+interface Noise {
+  /** What one sample adds to the time per run. */
+  sample: [base: number, now: number];
+  /** Half the width of the interval of the whole's change, as a fraction of the whole. */
+  margin: number;
 }
 
 /** What the URL's fragment holds. */
@@ -222,12 +256,20 @@ interface State {
   baseWidths: boolean;
   detail: number;
   around: boolean;
+  /** The function around which the call graph draws many neighbours, not a few. */
+  expanded: number;
 }
 
 interface Pane {
   element: HTMLElement;
   /** Called while the view is shown, after each change of the state or the window's size. */
   update(): void | Promise<void>;
+  /** Gets the keys that no field, button or link has a use for, wherever the focus is. */
+  onKey?(event: KeyboardEvent): void;
+  /** The function that Enter in the search box selects: the selected one, if it is among those shown. */
+  firstMatch?(matches: boolean[]): number | undefined;
+  /** The figures of the part of the selected function that the view points at, if it is only a part. */
+  describePart?(): string | undefined;
 }
 
 interface View extends Pane {

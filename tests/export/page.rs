@@ -1,4 +1,4 @@
-//! The HTML report, driven in Chromium by the scripts in browser/.
+//! The HTML report, driven in Chromium and Firefox by the scripts in browser/.
 
 use std::fmt::Write;
 
@@ -17,6 +17,37 @@ fn sorting_searching_zooming_selecting_and_going_back_work() {
     export(&scratch, "out.html", &[]);
     export(&scratch, "focus.html", &["--focus", "haggle"]);
     node(&scratch, "browser/interaction.mjs", &[]);
+}
+
+#[test]
+fn keys_work_wherever_the_focus_is() {
+    let scratch = shop("cpu");
+    export(&scratch, "out.html", &[]);
+    node(&scratch, "browser/keys.mjs", &[]);
+}
+
+/// Pages of an optimised C++ server on the wall clock and as gmon data, and of Debian's stripped python3.
+fn real_pages() -> Scratch {
+    let scratch = Scratch::with(&["tests/export/programs/server.cc", "tests/export/programs/work.py"]);
+    scratch.sh("g++ -O2 -g -pg -pthread server.cc -o server && ./server").ok();
+    export(&scratch, "gmon.html", &["server", "gmon.out"]);
+    scratch.arcprof(&["record", "--clock", "wall", "-o", "server.arcprof", "--", "./server"]).ok();
+    export(&scratch, "server.html", &["server.arcprof"]);
+    scratch.arcprof(&["record", "-o", "python.arcprof", "--", "/usr/bin/python3", "work.py"]).ok();
+    export(&scratch, "python.html", &["python.arcprof"]);
+    scratch
+}
+
+#[test]
+fn figures_that_could_mislead_are_explained() {
+    let scratch = real_pages();
+    export(&scratch, "server.json", &["server.arcprof"]);
+    let lines: String =
+        (0..300).map(|at| format!("for (int i = 0; i < {}; i++) sum += i;\n", at * 2000)).collect();
+    scratch.write("long.c", format!("volatile long sum;\nint main(void) {{\n{lines}}}\n"));
+    scratch.sh("gcc -g long.c -o libc && $ARCPROF record -- ./libc").ok();
+    export(&scratch, "long.html", &[]);
+    node(&scratch, "browser/meaning.mjs", &[]);
 }
 
 /// Two ranks on the wall clock, of which the second is a shell that starts the shop twice.

@@ -11,6 +11,8 @@ const ARCS_PER_FUNCTION: usize = 2;
 const LEAST_ARC_PERCENT: f64 = 0.5;
 /// What time counts for when a function only passes it on.
 const WRAPPER_WEIGHT: f64 = 0.01;
+/// The same for a function of the system or one that nothing calls, such as those that start a thread.
+const PLUMBING_WEIGHT: f64 = 0.001;
 /// How many callers are followed in search of ones that are drawn, for all the functions together.
 const DETOUR_STEPS: usize = 1_000_000;
 
@@ -67,13 +69,18 @@ fn heaviest(profile: &Profile, summary: &Summary, ranked: &[FunctionId], limit: 
 }
 
 /// The time that a function spends itself or divides among its callees. Ranking by total time would
-/// fill a drawing with wrappers that only pass their time on; of those, only `main` is a landmark.
+/// fill a drawing with wrappers that only pass their time on. Of those, two kinds are landmarks: `main`,
+/// and the user's function that hands its time to the system, as that is where it can be saved.
 fn weight(profile: &Profile, summary: &Summary, id: FunctionId) -> f64 {
+    let is_system = |function: FunctionId| profile[profile[function].module].is_system();
     let row = &summary[id];
+    let is_plumbing = is_system(id) || row.callers.is_empty();
     let callees = row.callees.iter().map(|&arc| &summary.arcs[arc]);
-    let passed_on = callees.filter(|arc| arc.callee != id).map(|arc| arc.total.seconds).fold(0.0, f64::max);
+    let heirs = callees.filter(|arc| arc.callee != id && (is_plumbing || !is_system(arc.callee)));
+    let passed_on = heirs.map(|arc| arc.total.seconds).fold(0.0, f64::max);
     let kept = (row.total.seconds - passed_on).max(row.own.seconds);
-    if profile[id].name == "main" { row.total.seconds } else { kept + WRAPPER_WEIGHT * row.total.seconds }
+    let wrapper = if is_plumbing { PLUMBING_WEIGHT } else { WRAPPER_WEIGHT };
+    if profile[id].name == "main" { row.total.seconds } else { kept + wrapper * row.total.seconds }
 }
 
 /// The first drawn function on the way up through the heaviest callers.

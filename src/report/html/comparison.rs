@@ -19,6 +19,27 @@ struct Data {
     rows: Vec<Row>,
     /// `seconds` is the new profile's, and `other` the base's.
     tree: Tree,
+    noise: Noise,
+}
+
+/// What the flame graph needs to tell a path's change from chance.
+#[derive(Serialize)]
+struct Noise {
+    /// What one sample adds to the time per run, in the base and in the new profile.
+    sample: [f64; 2],
+    /// Half the width of the interval of the whole's change, as a fraction of the whole.
+    margin: f64,
+}
+
+impl Noise {
+    fn of(Comparison { base, new, total, .. }: &Comparison) -> Self {
+        let [low, high] = total.seconds_interval;
+        let whole = total.base_seconds + total.new_seconds;
+        Self {
+            sample: [total.base_seconds / base.samples.max(1.0), total.new_seconds / new.samples.max(1.0)],
+            margin: if whole > 0.0 { (high - low) / whole } else { 0.0 },
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -61,6 +82,7 @@ pub fn render(comparison: &Comparison, profiles: [&Profile; 2], files: [&str; 2]
         whole: change(&comparison.total),
         rows: comparison.functions.iter().map(row).collect(),
         tree: joint_tree(profiles, sides),
+        noise: Noise::of(comparison),
     };
     let mut document = Document::default();
     document.add("comparison", &data)?;
@@ -88,7 +110,7 @@ fn name_functions(page: &mut Page, comparison: &Comparison, profiles: [&Profile;
     let mut modules = FxHashMap::default();
     for (name, module) in named {
         let module = *modules.entry(module).or_insert_with(|| {
-            page.modules.push(ModuleInfo::new(module, false));
+            page.modules.push(ModuleInfo::named(module));
             page.modules.len() - 1
         });
         page.functions.push(FunctionInfo::new(name, module));

@@ -19,6 +19,7 @@ const MODULES: &[&str] = &web![
     "data.js",
     "format.js",
     "state.js",
+    "notes.js",
     "cells.js",
     "period.js",
     "drawing.js",
@@ -29,15 +30,18 @@ const MODULES: &[&str] = &web![
     "frames.js",
     "flame.js",
     "layout.js",
+    "picture.js",
+    "neighbours.js",
     "graph.js",
     "source.js",
     "detail.js",
     "report.js",
     "comparison.js",
+    "scheme.js",
     "shell.js",
     "main.js",
 ];
-const STYLES: &[&str] = &web!["page.css", "views.css", "timeline.css"];
+const STYLES: &[&str] = &web!["page.css", "views.css", "timeline.css", "narrow.css"];
 const DAGRE: [&str; 2] = web!["vendor/dagre.LICENSE", "vendor/dagre.min.js"];
 
 /// The page can load nothing and send nothing, whatever a profile holds.

@@ -37,8 +37,11 @@ struct Scope {
 struct Links {
     arcs: Vec<Arc>,
     drawings: Vec<Drawing>,
-    lines: Vec<(u32, u32, u32, f64, f64, Option<String>)>,
+    lines: Vec<LineCost>,
 }
+
+/// Function, file, line, self time, total time, calls, and the part of the total spent waiting.
+type LineCost = (u32, u32, u32, f64, f64, Option<String>, f64);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -84,6 +87,7 @@ struct Arc {
     caller: u32,
     callee: u32,
     seconds: f64,
+    waiting: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<String>,
     #[serde(skip_serializing_if = "Not::not")]
@@ -144,8 +148,9 @@ pub fn add(
     document.add(&format!("scope-{block}"), &scope)?;
 
     let line = |row: &Line| {
-        let (at, total) = (row.line?, row.total.map_or(0.0, |total| total.seconds));
-        Some((number(row.function), at.file.0, at.line, row.own.seconds, total, text(row.calls)))
+        let (at, total) = (row.line?, row.total.unwrap_or_default());
+        let (function, calls) = (number(row.function), text(row.calls));
+        Some((function, at.file.0, at.line, row.own.seconds, total.seconds, calls, total.waiting_seconds))
     };
     let links = Links {
         arcs: summary.arcs.iter().map(|row| arc(row, &number)).collect(),
@@ -190,7 +195,8 @@ fn row(profile: &Profile, summary: &Summary, balance: Option<&Balance>, id: Func
 
 fn arc(arc: &summary::Arc, number: impl Fn(FunctionId) -> u32) -> Arc {
     let (caller, callee) = (number(arc.caller), number(arc.callee));
-    Arc { caller, callee, seconds: arc.total.seconds, calls: text(arc.calls), indirect: false }
+    let (seconds, waiting) = (arc.total.seconds, arc.total.waiting_seconds);
+    Arc { caller, callee, seconds, waiting, calls: text(arc.calls), indirect: false }
 }
 
 fn drawings(
@@ -203,6 +209,7 @@ fn drawings(
         caller: number(caller),
         callee: number(callee),
         seconds: 0.0,
+        waiting: 0.0,
         calls: None,
         indirect: true,
     };

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::activity::Activity;
 use super::selector::Candidate;
 use crate::profile::name::Parts;
-use crate::profile::{Clock, Finding, Profile};
+use crate::profile::{Clock, Finding, Module, Profile};
 use crate::report::names;
 
 /// Longer names get a short form for tables and graphs.
@@ -51,6 +51,8 @@ struct Diagnostic {
 pub struct ModuleInfo {
     name: String,
     executable: bool,
+    system: bool,
+    stripped: bool,
 }
 
 #[derive(Serialize)]
@@ -110,8 +112,7 @@ impl Page {
 
     /// Takes over a profile's modules, files and functions, under their ids.
     pub fn describe_functions(&mut self, profile: &Profile) {
-        self.modules =
-            profile.modules.iter().map(|row| ModuleInfo::new(row.name(), row.is_executable)).collect();
+        self.modules = profile.modules.iter().map(ModuleInfo::of).collect();
         self.files = profile.files.iter().map(|file| safe(&file.path)).collect();
         self.functions = (profile.functions.iter())
             .map(|row| FunctionInfo {
@@ -123,8 +124,14 @@ impl Page {
 }
 
 impl ModuleInfo {
-    pub fn new(name: &str, executable: bool) -> Self {
-        Self { name: safe(name), executable }
+    /// A comparison knows only the name.
+    pub fn named(name: &str) -> Self {
+        Self { name: safe(name), executable: false, system: false, stripped: false }
+    }
+
+    fn of(module: &Module) -> Self {
+        let (executable, system, stripped) = (module.is_executable, module.is_system(), module.stripped);
+        Self { name: safe(module.name()), executable, system, stripped }
     }
 }
 

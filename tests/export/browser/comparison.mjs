@@ -4,6 +4,8 @@ import { inBrowser, readJson } from "./harness.mjs";
 
 const { total, functions } = readJson("diff.json");
 const named = (frames, name) => frames.find((frame) => frame.name.endsWith(name));
+/** How deeply a frame has a colour, in percent. */
+const depth = (frame, colour) => Number(new RegExp(`${colour}-fill\\) (\\d+)%`).exec(frame.style)?.[1] ?? 0);
 
 await inBrowser(async (tab) => {
   await tab.open("diff.html");
@@ -35,11 +37,11 @@ await inBrowser(async (tab) => {
 
   await tab.view("Flame graph");
   let frames = await tab.frames();
-  assert.match(named(frames, "▲ price").style, /slower-fill\) 100%/);
+  assert(depth(named(frames, "▲ price"), "slower") > 50);
   assert(named(frames, "ribbon") && !named(frames, "wrap"));
   await tab.click('button:text-is("Widths of base")');
   frames = await tab.frames();
-  assert.match(named(frames, "wrap").style, /faster-fill\) 100%/);
+  assert(depth(named(frames, "wrap"), "faster") > 50);
   assert(!named(frames, "ribbon"));
 
   await tab.click('button:text-is("Inverted")');

@@ -1,19 +1,32 @@
-// Opens a page from disk in Chromium, and fails if it logs a problem or asks for anything else.
+// Opens a page from disk in Chromium, or in Firefox if a script's first argument is --firefox, and
+// fails if it logs a problem or asks for anything else.
 
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
 const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"];
 
-function findChromium() {
+const inFirefox = process.argv[2] === "--firefox";
+
+/** The script's own arguments. */
+export const scriptArguments = process.argv.slice(inFirefox ? 3 : 2);
+
+function findProgram(name) {
   const found = process.env.PATH.split(path.delimiter)
-    .map((folder) => path.join(folder, "chromium"))
+    .map((folder) => path.join(folder, name))
     .find(existsSync);
-  assert(found, "chromium is not on PATH");
+  assert(found, `${name} is not on PATH`);
   return found;
+}
+
+/** Playwright's usual driver needs a patched Firefox. This one speaks WebDriver BiDi, as Debian's does. */
+function launch() {
+  return inFirefox
+    ? playwright._bidiFirefox.launch({ executablePath: findProgram("firefox-esr") })
+    : playwright.chromium.launch({ executablePath: findProgram("chromium"), args: FLAGS });
 }
 
 export function readJson(file) {
@@ -62,6 +75,11 @@ class Tab {
     await this.settled();
   }
 
+  async reload() {
+    await this.page.reload();
+    await this.settled();
+  }
+
   texts(selector) {
     return this.page.locator(selector).allTextContents();
   }
@@ -98,7 +116,7 @@ class Tab {
 }
 
 export async function inBrowser(drive, options = {}) {
-  const browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS });
+  const browser = await launch();
   try {
     const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
     // Only a hang should fail a test, not a busy machine.
