@@ -127,6 +127,8 @@ impl Waits {
         let before_ns = std::mem::replace(&mut self.last_look_ns, now_ns);
         let since_last = round.number - std::mem::replace(&mut self.last_round, round.number);
         let stood = self.standing.take();
+        // Samples of its running are read late, and may have come in since it blocked.
+        self.last_stack = stood.map(|(stack, _)| stack).or(self.last_stack);
         let rounds = if stood.is_some() { since_last.max(1) } else { 1 };
         let mut samples = Vec::new();
         let mut emit = |source, stack, end_ns: u64, length_ns: u64, count: u64| {
@@ -203,6 +205,21 @@ mod tests {
         let (looks, [(seconds, count), _]) = poll(300, u64::MAX);
         assert!(looks < 100 && count > 985 && (seconds - f64::from(count) * 0.004).abs() < 1e-9, "{looks}");
         assert_eq!(poll(20, u64::MAX).0, 1000);
+    }
+
+    #[test]
+    fn the_wait_for_a_cpu_after_a_sleep_is_the_sleeps() {
+        let [working, sleeping] = [0, 1].map(SeenStack::numbered);
+        let (mut waits, round) = (Waits::new(1, 1, 0), Round::first(0).next(1));
+        let sighting = Sighting { running_ns: 0, queued_ns: 0, has_moved: true, blocked_at: Some(sleeping) };
+        waits.account(&sighting, round, ROUND_NS);
+        waits.ran_in(working);
+        let woken = Sighting { queued_ns: 1000, blocked_at: None, ..sighting };
+        let samples = waits.account(&woken, round.next(1), 2 * ROUND_NS);
+        let [Sample { source: Source::Queued, spent: Spent::In { stack, .. }, .. }] = samples[..] else {
+            panic!("not one wait for a CPU");
+        };
+        assert_eq!(stack, sleeping);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Conversion of made-up events: the code is assembled from a few lines, and each stack is an array.
 
+mod soak;
+
 use std::process::Command;
 
 use super::Converter;

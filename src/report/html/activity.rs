@@ -14,6 +14,8 @@ use crate::report::{names, titles, units};
 
 /// The lighter threads past these get no strip of their own.
 const MOST_STRIPS: usize = 200;
+/// What waiting counts for in that choice, so that threads that ran come first.
+const WAITING_WEIGHT: f64 = 0.001;
 const MOST_COLUMNS: f64 = 400.0;
 /// Narrower columns would show the sampler's rhythm, not the program's.
 const LEAST_COLUMN_SECONDS: f64 = 0.008;
@@ -63,7 +65,10 @@ pub fn add(document: &mut Document, profile: &Profile, summary: &Summary) -> Res
     }
     let period = profile.period.unwrap_or(Period { from: 0.0, to: profile.elapsed_seconds() });
     let mut seconds = vec![0.0; profile.threads.len()];
-    profile.samples.iter().for_each(|sample| seconds[sample.thread.index()] += sample.seconds);
+    for sample in &profile.samples {
+        seconds[sample.thread.index()] +=
+            sample.seconds * if sample.state.is_waiting() { WAITING_WEIGHT } else { 1.0 };
+    }
     let timed: Vec<ThreadId> =
         (0..seconds.len()).filter(|&at| seconds[at] > 0.0).map(ThreadId::new).collect();
 

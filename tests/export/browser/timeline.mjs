@@ -41,7 +41,11 @@ async function assertViewsShow(tab, report) {
   assertShows((await tab.texts(".tile b"))[0], report.total_seconds, "total");
   assert(!(await tab.texts(".tile dt")).includes("Calls counted"));
   await tab.view("Functions");
-  await assertTableShows(tab, report);
+  // A range has no row for a function that has nothing but overhead in it.
+  await assertTableShows(tab, {
+    ...report,
+    functions: report.functions.filter((row) => row.total_seconds > 0),
+  });
 
   await tab.view("Flame graph");
   const paths = report.top_down.map((node) => [node.function, node.total_percent]);
