@@ -275,7 +275,7 @@ impl<'a> Namer<'a> {
         for (arc, count) in named {
             let (site, callee) = self.named_call(arc);
             seen_by_name.insert(callee);
-            self.builder.call(Call { thread, site, callee, count });
+            self.builder.call(Call { thread, site, callee, count, certainty: Certainty::Exact });
         }
         let mut counted = Vec::new();
         for (arc, count) in plain {

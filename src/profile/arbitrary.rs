@@ -77,6 +77,7 @@ fn location(builder: &mut Builder, place: u32) -> LocationId {
             is_executable: kind == 0,
             stripped: kind == 1,
             instrumented: kind != 2,
+            patched: kind == 1,
             optimised: [Some(true), None, Some(false)][kind as usize],
             needs_relinking: kind == 0,
             platform: [Platform::Recordable, Platform::Windows, Platform::Firmware][kind as usize],
@@ -143,7 +144,8 @@ pub fn profile() -> impl Strategy<Value = Profile> {
             let site = site.map(|place| location(&mut builder, place));
             let entry = location(&mut builder, entry);
             let callee = builder.profile()[entry].function;
-            builder.call(Call { thread: *thread.get(&threads), site, callee, count });
+            let certainty = super::Certainty::ALL[(count % 3) as usize];
+            builder.call(Call { thread: *thread.get(&threads), site, callee, count, certainty });
             if is_lower_bound {
                 builder.mark_calls_as_lower_bound(callee);
             }

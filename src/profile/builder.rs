@@ -88,6 +88,10 @@ impl Builder {
         FunctionId::new(intern(&mut self.functions, &mut self.profile.functions, function))
     }
 
+    pub fn mark_as_patched(&mut self, module: ModuleId) {
+        self.profile[module].patched = true;
+    }
+
     pub fn mark_calls_as_lower_bound(&mut self, function: FunctionId) {
         self.profile[function].calls_are_lower_bound = true;
     }
@@ -121,6 +125,7 @@ impl Builder {
         let key = (call.thread, call.site, call.callee);
         let at = *self.calls.entry(key).or_insert_with(|| push(table, Call { count: 0, ..call }));
         table[at].count = table[at].count.saturating_add(call.count);
+        table[at].certainty = table[at].certainty.max(call.certainty);
     }
 
     pub fn finish(mut self) -> Profile {

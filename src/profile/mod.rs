@@ -4,6 +4,7 @@
 pub mod arbitrary;
 mod arguments;
 mod builder;
+mod certainty;
 mod circumstance;
 pub mod coarsen;
 mod coverage;
@@ -24,6 +25,7 @@ mod validate;
 
 pub use arguments::Arguments;
 pub use builder::Builder;
+pub use certainty::Certainty;
 pub use circumstance::Circumstance;
 pub use coverage::Coverage;
 pub use finding::{Cure, Finding, Severity};

@@ -139,6 +139,9 @@ pub struct Module {
     pub stripped: bool,
     /// Whether its code calls a profiling hook.
     pub instrumented: bool,
+    /// Whether `--count` patched its code. Each function that this did not cover then has a row that is
+    /// marked `calls_are_lower_bound`, so any other that has no calls was not called.
+    pub patched: bool,
     /// Whether the compiler optimised it; `None` if nothing tells.
     pub optimised: Option<bool>,
     /// Whether it is a static program that must be linked with arcprof's runtime to be recorded.
@@ -193,7 +196,8 @@ pub struct Function {
     /// Its entry; `None` if it exists only inlined, or stands for no code.
     pub address: Option<LinkAddr>,
     pub start: Option<SourceLine>,
-    /// Whether callers inlined its first part, so that some calls went uncounted.
+    /// Whether some calls to it can have gone uncounted: callers inlined its first part, its entry could
+    /// not be patched, or it is outside the counted modules.
     pub calls_are_lower_bound: bool,
 }
 
@@ -254,6 +258,8 @@ pub struct Call {
     pub site: Option<LocationId>,
     pub callee: FunctionId,
     pub count: u64,
+    /// For what a report should say of the row, ask `Profile::certainty`.
+    pub certainty: super::Certainty,
 }
 
 /// Calls that are counted as made by `apparent_caller`, though `jumper` made them as tail calls.

@@ -75,7 +75,13 @@ impl Program {
     }
 
     pub fn calls(&mut self, thread: ThreadId, callee: u32, count: u64) {
-        self.builder.call(Call { thread, site: None, callee: FunctionId(callee), count });
+        self.builder.call(Call {
+            thread,
+            site: None,
+            callee: FunctionId(callee),
+            count,
+            certainty: super::Certainty::Exact,
+        });
     }
 
     /// Samples a thread on which the functions truly take `seconds`, finely interleaved.

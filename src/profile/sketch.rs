@@ -76,7 +76,7 @@ impl Sketch {
         let (mut sketch, thread) = self.current();
         let site = (!caller.is_empty()).then(|| sketch.location(caller));
         let callee = sketch.function(callee);
-        sketch.builder.call(Call { thread, site, callee, count });
+        sketch.builder.call(Call { thread, site, callee, count, certainty: super::Certainty::Exact });
         sketch
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::profile::{Builder, Call, FunctionId, LocationId, ThreadId};
+use crate::profile::{Builder, Call, Certainty, FunctionId, LocationId, ThreadId};
 
 /// Where a call was made, from `Resolver::call_site`.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +66,6 @@ pub fn add_calls(builder: &mut Builder, counted: &[CountedCall]) {
             }
             builder.mark_calls_as_lower_bound(callee);
         }
-        builder.call(Call { thread, site, callee, count: call.count });
+        builder.call(Call { thread, site, callee, count: call.count, certainty: Certainty::Exact });
     }
 }

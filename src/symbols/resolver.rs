@@ -45,6 +45,7 @@ impl<'a> Resolver<'a> {
             is_executable: image.facts().is_executable,
             stripped: image.is_stripped(),
             instrumented: image.facts().calls_hook,
+            patched: false,
             optimised: image.is_optimised(),
             needs_relinking: image.needs_relinking(),
             platform: image.platform(),

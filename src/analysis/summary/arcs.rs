@@ -1,7 +1,7 @@
 //! Joining counted calls and sampled stacks into one row for each caller and callee.
 
 use super::share::{Share, Shares};
-use crate::profile::{Call, FunctionId, Profile, StackId};
+use crate::profile::{Call, Certainty, FunctionId, Profile, StackId};
 
 #[derive(Clone, Debug)]
 pub struct Arc {
@@ -9,6 +9,7 @@ pub struct Arc {
     pub callee: FunctionId,
     /// `None` if the arc was only sampled.
     pub calls: Option<u64>,
+    pub certainty: Certainty,
     /// Time in the callee and below it, when called from this caller. A sample counts once.
     pub total: Share,
 }
@@ -27,11 +28,18 @@ pub(super) fn of(profile: &Profile, shares: &Shares) -> Vec<Arc> {
 
     let totals = shares.total(pairs.len(), |stack| sampled(stack).and_then(index));
     let mut arcs: Vec<Arc> = std::iter::zip(&pairs, totals)
-        .map(|(&(caller, callee), total)| Arc { caller, callee, calls: None, total })
+        .map(|(&(caller, callee), total)| Arc {
+            caller,
+            callee,
+            calls: None,
+            certainty: Certainty::Exact,
+            total,
+        })
         .collect();
     for call in &profile.calls {
         if let Some(at) = counted(call).and_then(index) {
             arcs[at].calls = Some(arcs[at].calls.unwrap_or(0).saturating_add(call.count));
+            arcs[at].certainty = arcs[at].certainty.max(profile.certainty(call));
         }
     }
     // Filters leave stacks that no sample reaches.

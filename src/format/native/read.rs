@@ -115,6 +115,7 @@ fn modules(mut table: schema::Modules) -> Result<Vec<Module>> {
             is_executable: table.is_executable.pop()?,
             stripped: table.stripped.pop()?,
             instrumented: table.instrumented.pop()?,
+            patched: table.patched.pop_or_default()?,
             optimised: table.optimised.pop()?,
             needs_relinking: table.needs_relinking.pop_or_default()?,
             platform: table.platform.pop_or_default()?,
@@ -206,6 +207,8 @@ fn calls(mut table: schema::Calls) -> Result<Vec<Call>> {
             site: table.site.pop::<Option<_>>()?.map(LocationId),
             callee: FunctionId(table.callee.pop()?),
             count: table.count.pop()?,
+            certainty: *(Certainty::ALL.get(table.certainty.pop_or_default::<u32>()? as usize))
+                .ok_or_else(|| damaged("a count is of an unknown kind"))?,
         })
     })
 }

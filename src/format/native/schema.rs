@@ -74,7 +74,7 @@ tables! {
     Modules {
         path = 2, build_id = 3, is_executable = 4, stripped = 5, instrumented = 6, optimised = 7,
         needs_relinking = 8,
-        platform = 9, is_go = 10, code = 11,
+        platform = 9, is_go = 10, code = 11, patched = 12,
     }
     Files { path = 2, checksum = 3, newer_than_module = 4 }
     Functions { name = 2, symbol = 3, module = 4, address = 5, start = 6, calls_are_lower_bound = 7, aliases = 8 }
@@ -83,7 +83,7 @@ tables! {
     Inlined { function = 2, line = 3 }
     Stacks { parent_distance = 2, location = 3 }
     Samples { thread = 2, stack = 3, state = 4, cut = 5, count = 6, seconds = 7, kind = 8 }
-    Calls { thread = 2, site = 3, callee = 4, count = 5 }
+    Calls { thread = 2, site = 3, callee = 4, count = 5, certainty = 6 }
     Spans { owned = 2, delay = 3, weight = 4, slack = 5 }
 }
 

@@ -96,6 +96,7 @@ fn modules(rows: &[Module]) -> schema::Modules {
         is_executable: column(rows, |row| row.is_executable),
         stripped: column(rows, |row| row.stripped),
         instrumented: column(rows, |row| row.instrumented),
+        patched: column(rows, |row| row.patched),
         optimised: column(rows, |row| row.optimised),
         needs_relinking: column(rows, |row| row.needs_relinking),
         platform: column(rows, |row| row.platform),
@@ -185,6 +186,7 @@ fn calls(rows: &[Call]) -> schema::Calls {
         thread: column(rows, |row| row.thread.0),
         site: column(rows, |row| row.site.map(|id| id.0)),
         callee: column(rows, |row| row.callee.0),
+        certainty: column(rows, |row| row.certainty as u32),
         count: column(rows, |row| row.count),
     }
 }

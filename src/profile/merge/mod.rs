@@ -1,6 +1,6 @@
 //! Summing profiles, one at a time. Runs stay apart; the code that they ran is stored once.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::profile::Finding;
 use crate::profile::builder::Builder;
@@ -39,6 +39,8 @@ pub struct Merger {
     shared: Builder,
     builds: FxHashMap<(String, Vec<u8>), ModuleId>,
     files: FxHashMap<String, FileId>,
+    /// The modules whose calls some profile did not count.
+    uncounted: FxHashSet<ModuleId>,
     unit: Option<String>,
     samples: Vec<Sample>,
     calls: Vec<Call>,
@@ -65,6 +67,7 @@ impl Merger {
             shared: Builder::new(origin, clock),
             builds: FxHashMap::default(),
             files: FxHashMap::default(),
+            uncounted: FxHashSet::default(),
             unit: None,
             samples: Vec::new(),
             calls: Vec::new(),
@@ -96,7 +99,7 @@ impl Merger {
             thread: threads[row.thread.index()],
             site: row.site.map(|id| new.locations[id.index()]),
             callee: new.functions[row.callee.index()],
-            count: row.count,
+            ..*row
         }));
         limits::SAMPLES.check(self.samples.len() as u64)?;
         Ok(limits::STACKS.check(self.shared.profile().stacks.len() as u64)?)
@@ -116,6 +119,7 @@ impl Merger {
         };
         sum.runs.iter_mut().for_each(|run| run.grain = run.grain.map(|own| own.max(self.grain)));
         sum.unit = self.unit.unwrap_or(sum.unit);
+        doubt_partly_patched(&mut sum, &self.uncounted);
         if self.pool.is_some() {
             let evidence = "There were too many runs to keep each thread's call counts, so their sums are \
                             listed under the first thread. Times are not affected.";
@@ -172,11 +176,19 @@ impl Merger {
 
     /// Copies of one build are one module, in whichever folder each was run.
     fn module(&mut self, row: Module) -> ModuleId {
-        if row.build_id.is_empty() {
-            return self.shared.module(row);
+        let (is_patched, row) = (row.patched, Module { patched: false, ..row });
+        let module = if row.build_id.is_empty() {
+            self.shared.module(row)
+        } else {
+            let build = (row.name().to_owned(), row.build_id.clone());
+            *self.builds.entry(build).or_insert_with(|| self.shared.module(row))
+        };
+        if is_patched {
+            self.shared.mark_as_patched(module);
+        } else if !self.shared.profile()[module].instrumented {
+            self.uncounted.insert(module);
         }
-        let build = (row.name().to_owned(), row.build_id.clone());
-        *self.builds.entry(build).or_insert_with(|| self.shared.module(row))
+        module
     }
 
     /// A source that was edited between two runs, or that one host lacks, must not split its
@@ -221,6 +233,21 @@ impl Merger {
     }
 }
 
+/// A module that only some of the runs patched has only some of its calls.
+fn doubt_partly_patched(sum: &mut Profile, uncounted: &FxHashSet<ModuleId>) {
+    let is_partly_patched =
+        |module: ModuleId| sum.modules[module.index()].patched && uncounted.contains(&module);
+    for call in &mut sum.calls {
+        let caller = call.site.map(|site| &sum.functions[sum.locations[site.index()].function.index()]);
+        if caller.is_some_and(|caller| is_partly_patched(caller.module)) {
+            call.certainty = call.certainty.max(super::Certainty::LowerBound);
+        }
+    }
+    for function in &mut sum.functions {
+        function.calls_are_lower_bound |= is_partly_patched(function.module);
+    }
+}
+
 fn pool_calls(pool: &mut CallPool, sums: &mut Vec<Call>, calls: impl IntoIterator<Item = Call>) {
     for call in calls {
         let row = *pool.entry((call.site, call.callee)).or_insert_with(|| {
@@ -228,6 +255,7 @@ fn pool_calls(pool: &mut CallPool, sums: &mut Vec<Call>, calls: impl IntoIterato
             sums.len() - 1
         });
         sums[row].count = sums[row].count.saturating_add(call.count);
+        sums[row].certainty = sums[row].certainty.max(call.certainty);
     }
 }
 

@@ -109,7 +109,13 @@ fn a_vast_job_keeps_exact_sums_of_calls_in_little_room() {
     let mut program = Program::new(&["f", "g"]);
     let thread = program.run(None);
     let mut rank = program.finish();
-    let call = |row: u32| Call { thread, site: None, callee: FunctionId(row % 2), count: 3 };
+    let call = |row: u32| Call {
+        thread,
+        site: None,
+        callee: FunctionId(row % 2),
+        count: 3,
+        certainty: Default::default(),
+    };
     rank.calls = (0..MAX_SEPARATE_CALLS as u32 / 2).map(call).collect();
 
     let separate = sum([&rank, &rank]);
@@ -117,4 +123,33 @@ fn a_vast_job_keeps_exact_sums_of_calls_in_little_room() {
     let pooled = sum([&separate, &rank, &rank]);
     assert_eq!(pooled.calls.iter().map(|call| call.count).collect::<Vec<_>>(), [12_000_000; 2]);
     assert!(pooled.runs.iter().all(|run| run.notes[0].code == "calls-pooled"));
+}
+
+#[test]
+fn a_module_that_only_some_runs_patched_has_lower_bounds() {
+    let run = |patched: bool| {
+        let mut builder = Builder::new(Origin::Recording, Clock::Cpu);
+        let module = builder.module(Module { path: "/opt/prog".into(), patched, ..Module::default() });
+        builder.function(Function {
+            name: "f".into(),
+            symbol: "f".into(),
+            module,
+            address: None,
+            start: None,
+            calls_are_lower_bound: false,
+            aliases: Vec::new(),
+        });
+        builder.finish()
+    };
+    let is_lower_bound = |runs: [bool; 2]| {
+        let mut merger = Merger::new(Origin::Recording, Clock::Cpu);
+        runs.into_iter().for_each(|patched| merger.add(run(patched)).unwrap());
+        let sum = merger.finish();
+        assert_eq!((sum.modules.len(), sum.modules[0].patched), (1, runs.contains(&true)));
+        sum.functions[0].calls_are_lower_bound
+    };
+    assert_eq!(
+        [[true, true], [true, false], [false, true], [false, false]].map(is_lower_bound),
+        [false, true, true, false]
+    );
 }

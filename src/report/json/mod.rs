@@ -17,7 +17,7 @@ use crate::analysis::ranks::Balance;
 use crate::analysis::sampling::Sampling;
 use crate::analysis::summary;
 use crate::analysis::tree::{Direction, Tree};
-use crate::profile::{Ending, Finding, FunctionId, Run, SourceLine};
+use crate::profile::{Certainty, Ending, Finding, FunctionId, Run, SourceLine};
 
 /// The version that every JSON document states.
 pub const SCHEMA: u32 = 1;
@@ -82,6 +82,7 @@ impl<'a> Rows<'a> {
             runs: summary.runs,
             ranks: self.balance.as_ref().map(|balance| balance.ranks.len()),
             total_over_ranks: self.balance.as_ref().map(|balance| balance.whole.into()),
+            counted_modules: profile.patched_modules().into_iter().map(|module| &*module.path).collect(),
             executions: profile.runs.iter().map(execution).collect(),
             functions: List::of(self.ranked.iter().map(|&id| self.function(id))),
             arcs: List::of(arcs.filter_map(|&at| self.arc(&summary.arcs[at]))),
@@ -125,6 +126,8 @@ impl<'a> Rows<'a> {
             caller_index: caller.function_index,
             callee_index: callee.function_index,
             calls: arc.calls,
+            calls_are_lower_bound: arc.certainty == Certainty::LowerBound,
+            caller_is_inferred: arc.certainty == Certainty::InferredCaller,
             total: total(arc.total),
         })
     }

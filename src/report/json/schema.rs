@@ -30,6 +30,7 @@ pub struct Report<'a> {
     pub runs: usize,
     pub ranks: Option<usize>,
     pub total_over_ranks: Option<OverRanks>,
+    pub counted_modules: Vec<&'a str>,
     pub executions: Vec<Execution<'a>>,
     pub functions: List<'a, Function<'a>>,
     pub arcs: List<'a, Arc<'a>>,
@@ -92,6 +93,8 @@ pub struct Arc<'a> {
     pub caller_index: usize,
     pub callee_index: usize,
     pub calls: Option<u64>,
+    pub calls_are_lower_bound: bool,
+    pub caller_is_inferred: bool,
     #[serde(flatten)]
     pub total: Figures,
 }
