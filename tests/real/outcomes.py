@@ -8,5 +8,6 @@ def outcome(case: ElementTree.Element) -> str:
     return next((child.tag for child in case if child.tag in ("skipped", "failure", "error")), "passed")
 
 
-for line in sorted(f"{case.get('name')} {outcome(case)}" for case in ElementTree.parse(sys.argv[1]).iter("testcase")):
+cases = ElementTree.parse(sys.argv[1]).iter("testcase")
+for line in sorted(f"{case.get('name')} {outcome(case)}" for case in cases):
     print(line)

@@ -1,11 +1,11 @@
 // Compiled code, garbage, worker threads, the thread pool, children, signals and a socket on loopback.
-const { execFileSync } = require("node:child_process");
-const crypto = require("node:crypto");
-const { once } = require("node:events");
-const net = require("node:net");
-const { promisify } = require("node:util");
-const { Worker, isMainThread, parentPort } = require("node:worker_threads");
-const zlib = require("node:zlib");
+import { execFileSync } from "node:child_process";
+import nodeCrypto from "node:crypto";
+import { once } from "node:events";
+import net from "node:net";
+import { promisify } from "node:util";
+import { Worker, isMainThread, parentPort } from "node:worker_threads";
+import zlib from "node:zlib";
 
 function churn() {
   let sum = 0;
@@ -26,9 +26,9 @@ async function echo(text) {
 }
 
 async function main() {
-  const workers = [1, 2].map(() => once(new Worker(__filename), "message"));
+  const workers = [1, 2].map(() => once(new Worker(new URL(import.meta.url)), "message"));
   console.log(churn(), await Promise.all(workers));
-  const key = await promisify(crypto.pbkdf2)("word", "salt", 200000, 16, "sha256");
+  const key = await promisify(nodeCrypto.pbkdf2)("word", "salt", 200000, 16, "sha256");
   console.log(key.toString("hex"), (await promisify(zlib.gzip)(Buffer.alloc(1 << 24, key))).length);
   console.log(String(execFileSync("sh", ["-c", "echo child"])), await echo("echo"));
   // A signal's listener alone does not keep the process alive.
