@@ -2,6 +2,8 @@
 
 #[cfg(not(analyzer_only))]
 mod blocked;
+#[cfg(not(analyzer_only))]
+mod budget;
 pub mod destination;
 #[cfg(not(analyzer_only))]
 mod files;

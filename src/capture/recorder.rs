@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use super::budget::memory_budget;
 use super::files::Files;
 use super::launch::{Family, Launcher, Outcome};
 use super::preload::embedded::Library;
@@ -16,6 +17,7 @@ use crate::convert::objects::Objects;
 use crate::convert::{Converted, Converter};
 use crate::error::{Error, Result};
 use crate::load;
+use crate::profile::coarsen::Budget;
 use crate::profile::{Ending, Finding, Run};
 use crate::protocol;
 
@@ -24,6 +26,7 @@ pub struct Recorder {
     settings: Settings,
     program: Program,
     timing: Timing,
+    budget: Budget,
     launcher: Launcher,
     library: Library,
     /// Kept from run to run, so that each file is parsed once.
@@ -45,6 +48,7 @@ impl Recorder {
             settings,
             program,
             timing,
+            budget: memory_budget(),
             launcher,
             library,
             objects: Objects::new(),
@@ -103,7 +107,7 @@ impl Recorder {
             joined(self.library.path().into(), "LD_PRELOAD", |library| !Library::is_runtime(library));
         command.env("LD_PRELOAD", preload).env(protocol::SESSION_VARIABLE, session.path());
 
-        let mut converter = Converter::new(&mut self.objects, self.settings.clock);
+        let mut converter = Converter::new(&mut self.objects, self.settings.clock).within(self.budget);
         let mut collector =
             Collector::new(&session, &mut converter, &mut self.files, self.settings.clock, &self.timing);
         let family = self.last_family.insert(self.launcher.start(command)?);
@@ -156,6 +160,11 @@ impl Recorder {
         let cure = format!("For measured ones, {}.", program::RELINK);
         profile.runs[0].notes.push(Finding::advice("static-gmon-fallback", evidence).cure(cure));
         Ok((Converted { profile, moved_calls: Vec::new() }, outcome))
+    }
+
+    /// The memory that it may use.
+    pub fn budget(&self) -> Budget {
+        self.budget
     }
 
     /// Runs a shell command that is not recorded.

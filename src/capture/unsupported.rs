@@ -3,6 +3,7 @@
 use super::{Failure, Recording, Settings, StaticRuntime, Straggler};
 use crate::error::{Error, Result};
 use crate::profile::Ending;
+use crate::profile::coarsen::Budget;
 
 fn unsupported() -> Error {
     Error::new(
@@ -19,6 +20,10 @@ impl Recorder {
     }
 
     pub fn record(&mut self, _: impl FnMut(&[Straggler])) -> Result<Recording, Failure> {
+        match *self {}
+    }
+
+    pub fn budget(&self) -> Budget {
         match *self {}
     }
 

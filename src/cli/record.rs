@@ -123,7 +123,7 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
     )?;
     let file = create_output(&path, &arguments.command[..1])?;
 
-    let runs = Runs::new(crate::profile::coarsen::Budget::USUAL);
+    let runs = Runs::new(recorder.budget());
     let mut series = Series { arguments, recorder: &mut recorder, runs, ending: None, interruption: None };
     let outcome = series.run();
     let Series { runs, mut ending, interruption, .. } = series;

@@ -61,6 +61,12 @@ impl Profile {
 }
 
 impl Module {
+    /// Those that decide how it can be built again. They need not be the program's.
+    pub fn circumstances(&self) -> Vec<Circumstance> {
+        let tests = [(Circumstance::Go, self.is_go), (Circumstance::Packaged, self.is_system())];
+        tests.into_iter().filter_map(|(circumstance, holds)| holds.then_some(circumstance)).collect()
+    }
+
     /// Whether it came with the system, so that the user is unlikely to have built it.
     pub fn is_system(&self) -> bool {
         self.path.starts_with('[') || SYSTEM_FOLDERS.iter().any(|folder| self.path.starts_with(folder))

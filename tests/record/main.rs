@@ -12,6 +12,7 @@ mod floors;
 mod harness;
 mod left_alone;
 mod libraries;
+mod limits;
 mod repeats;
 mod runtime;
 mod shell;

@@ -14,8 +14,8 @@ pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
 }
 
 pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Finding {
-    let is_rust = circumstances.contains(&Circumstance::Rust);
-    let cause = if is_rust { "calls no counting hook" } else { "was compiled without -pg" };
+    let lacks_flag = [Circumstance::Rust, Circumstance::Go].iter().any(|it| circumstances.contains(it));
+    let cause = if lacks_flag { "calls no counting hook" } else { "was compiled without -pg" };
     let for_counts = |step: &str| {
         Cure::by_recording(format!(
             "`arcprof record` measures times and stacks without it; for call counts, {step}."
@@ -23,6 +23,15 @@ pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Findi
     };
     Finding::advice("not-compiled-with-pg", format!("{name} {cause}, so its calls are not counted."))
         .cure(for_counts("add -pg to the flags of every compile step"))
+        .cure_for(
+            Circumstance::Go,
+            "Go has no such hook; `arcprof record` measures times and stacks without it.",
+        )
+        .cure_for(Circumstance::Unrecordable, "For call counts, add -pg to the flags of every compile step.")
+        .cure_for(
+            Circumstance::Packaged,
+            Cure::by_recording("`arcprof record` measures times and stacks without it."),
+        )
         .cure_for(Circumstance::Rust, for_counts("build it with nightly Rust's -Z instrument-mcount"))
 }
 
@@ -30,14 +39,21 @@ pub fn unoptimised_build(name: &str) -> Finding {
     let evidence = format!(
         "{name} was compiled without optimisation, so its time goes to code that a release build would not have."
     );
-    Finding::advice("unoptimised", evidence).cure("Rebuild it with -O2 (for Rust, --release).")
+    Finding::advice("unoptimised", evidence)
+        .cure("Rebuild it with -O2 (for Rust, --release).")
+        .cure_for(Circumstance::Go, "Rebuild it without -gcflags=-N.")
+        .cure_for(
+            Circumstance::Packaged,
+            "It came with the system, so look for a package that is not a debug build.",
+        )
 }
 
 /// A recording is sound without call counts. It gets the finding only if the program looks like the
 /// user's own build, for which a flag is all that is missing.
 fn not_instrumented(profile: &Profile, _: &Times) -> Option<Finding> {
     let program = &profile[profile.main_program()?];
-    let could_rebuild = profile.origin == Origin::Gmon || !(program.stripped || program.is_system());
+    let could_rebuild =
+        profile.origin == Origin::Gmon || !(program.stripped || program.is_system() || program.is_go);
     (could_rebuild && !profile.has_counts() && !program.instrumented)
         .then(|| not_compiled_with_pg(program.name(), &profile.circumstances()))
 }
@@ -54,7 +70,8 @@ fn unoptimised(profile: &Profile, times: &Times) -> Option<Finding> {
     }
     let suspects = profile.modules.iter().zip(shares).filter(|(module, _)| module.optimised == Some(false));
     let (module, share) = heaviest(suspects)?;
-    (share > UNOPTIMISED_PERCENT).then(|| unoptimised_build(module.name()))
+    let finding = (share > UNOPTIMISED_PERCENT).then(|| unoptimised_build(module.name()))?;
+    Some(finding.fitted(&module.circumstances()))
 }
 
 /// Within one run, two builds at one path are a program's own doing, as in a `configure` script.
