@@ -38,6 +38,14 @@ pub struct Filters {
     /// Show inlined functions as frames of their own, not as part of their host
     #[arg(long)]
     inline: bool,
+
+    /// Show only your own code, and charge it with the time of system libraries and the standard library
+    #[arg(long)]
+    own: bool,
+
+    /// Make one function of all the instances of a template or a generic function
+    #[arg(long)]
+    merge_instances: bool,
 }
 
 /// Also takes a time as a report prints it, such as `1.5s` or `250ms`.
@@ -66,9 +74,6 @@ impl Filters {
             self.inline |= filter::only_inlined(&profile, &found);
             functions.extend(found);
         }
-        functions.sort_unstable();
-        functions.dedup();
-
         let mut hidden = Vec::new();
         for pattern in &self.hide {
             // A script may well hide a function that this run happened not to sample.
@@ -77,6 +82,15 @@ impl Filters {
                 Err(miss) => output::warning(&format!("--hide: {miss}")),
             }
         }
+        if self.own {
+            hidden.extend(filter::keep_own_scopes(&mut profile));
+        }
+        if self.merge_instances {
+            let merged = filter::merge_instances(&mut profile);
+            functions.iter_mut().chain(&mut hidden).for_each(|id| *id = merged[id.index()]);
+        }
+        functions.sort_unstable();
+        functions.dedup();
         hidden.retain(|id| functions.binary_search(id).is_err());
         if self.inline {
             profile = filter::expand_inlined(profile);
@@ -93,6 +107,11 @@ impl Filters {
         self.inline |= found.any(|functions| filter::only_inlined(profile, &functions));
     }
 
+    /// Has `apply` give inlined functions frames of their own.
+    pub fn expand_inlined(&mut self) {
+        self.inline = true;
+    }
+
     /// The filters in force, as they would be typed.
     pub fn flags(&self) -> Vec<String> {
         let typed = |flag: &str, value: &String| format!("--{flag} {}", names::quoted(value));
@@ -103,6 +122,8 @@ impl Filters {
             .chain(self.to.map(|seconds| format!("--to {seconds}")))
             .chain(self.hide.iter().map(|value| typed("hide", value)))
             .chain(self.inline.then(|| "--inline".to_owned()))
+            .chain(self.own.then(|| "--own".to_owned()))
+            .chain(self.merge_instances.then(|| "--merge-instances".to_owned()))
             .collect()
     }
 }

@@ -15,6 +15,7 @@ use crate::analysis::filter;
 use crate::analysis::summary::Summary;
 use crate::error::Result;
 use crate::load::DEFAULT_GMON;
+use crate::report::export::folded::Names;
 use crate::report::view::{Subject, Views};
 use crate::report::{export, html, json, names, source, text};
 
@@ -31,6 +32,10 @@ pub struct Arguments {
     /// Write to this file, not to standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+
+    /// In folded stacks, leave out return types, template arguments and parameters
+    #[arg(long)]
+    short_names: bool,
 
     /// Leave source text out of an HTML page
     #[arg(long)]
@@ -57,6 +62,12 @@ pub struct Arguments {
 
     #[command(flatten)]
     layout: LayoutFlags,
+}
+
+impl Arguments {
+    fn folded_names(&self) -> Names {
+        if self.short_names { Names::Short } else { Names::Full }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -142,6 +153,11 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
             "--top-down, --bottom-up, --by and --lines need --format text or json (--lines also takes csv)",
         ));
     }
+    if arguments.short_names && format != Format::Folded {
+        return Ok(super::bad_usage(
+            "--short-names needs --format folded; for other formats, try --merge-instances",
+        ));
+    }
     let inputs = [&arguments.operands[..], &[DEFAULT_GMON.into()]].concat();
     let destination = Destination::open(file, &inputs)?;
     if format.is_binary() && destination.is_terminal() {
@@ -211,7 +227,7 @@ fn write(
         }
         Format::Svg => to.bytes(export::svg::render(profile, summary)),
         Format::Dot => to.bytes(export::dot::render(profile, summary, arguments.layout.drawn_functions())),
-        Format::Folded => to.bytes(export::folded::render(profile, summary)?),
+        Format::Folded => to.bytes(export::folded::render(profile, summary, arguments.folded_names())?),
         Format::Pprof => to.bytes(export::pprof::render(profile, findings)?),
         Format::Callgrind => to.bytes(export::callgrind::render(profile, summary)),
         Format::Speedscope => to.bytes(export::speedscope::render(profile, summary)?),

@@ -2,6 +2,7 @@
 //! for any host, and opens no file.
 
 pub mod aarch64;
+mod listing;
 mod others;
 mod references;
 // Only an x86-64 host unwinds such code.

@@ -176,7 +176,7 @@ fn exercise(profile: Profile) {
     export::callgrind::render(&profile, &summary);
     export::svg::render(&profile, &summary);
     // An export may refuse a profile; it may not panic.
-    let _ = export::folded::render(&profile, &summary);
+    let _ = export::folded::render(&profile, &summary, export::folded::Names::Short);
     let _ = export::speedscope::render(&profile, &summary);
     let _ = html::report(&subject, &[], None);
     let _ = export::pprof::render(&profile, &findings);

@@ -5,6 +5,7 @@ mod calls;
 pub mod clones;
 mod debug_file;
 pub mod demangle;
+pub mod disassembly;
 mod dwarf;
 pub mod findings;
 mod frames;

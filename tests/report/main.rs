@@ -1,8 +1,10 @@
 //! `arcprof report` and `arcprof annotate`, on real programs.
 
 mod annotate;
+mod instructions;
 mod languages;
 mod output;
+mod own;
 mod parts;
 #[path = "../support/mod.rs"]
 mod support;

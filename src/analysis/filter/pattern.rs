@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 
 use crate::error::{Error, Result};
 use crate::profile::name::{self, Parts, scope_starts};
-use crate::profile::{Function, FunctionId, Profile};
+use crate::profile::{FileId, Function, FunctionId, Profile};
 
 const SUGGESTIONS: usize = 5;
 /// The likeness, from 0 to 1, below which a name is not suggested.
@@ -57,6 +57,23 @@ pub fn as_in_source(profile: &Profile, functions: &[FunctionId]) -> Vec<Function
     found.sort_unstable();
     found.dedup();
     found
+}
+
+/// The rows of the one source file that `name` names; none if there is no such file. Each build that
+/// read the file can have a row of its own.
+pub fn find_source_file(profile: &Profile, name: &str) -> Result<Vec<FileId>> {
+    let place = Place::new(name.trim().trim_start_matches("../"));
+    let found: Vec<FileId> =
+        (0..profile.files.len()).map(FileId::new).filter(|&id| place.matches(&profile[id].path)).collect();
+    let paths =
+        std::collections::BTreeSet::from_iter(found.iter().map(|&id| profile[id].path.replace('\n', r"\n")));
+    if paths.len() > 1 {
+        let some = Vec::from_iter(paths.into_iter().take(SUGGESTIONS)).join("\n  ");
+        return Err(Error::new(format!(
+            "several source files match '{name}'; give more of the path of one, such as:\n  {some}"
+        )));
+    }
+    Ok(found)
 }
 
 /// Whether none of the functions has a frame or a call until inlined code is expanded.
@@ -140,10 +157,13 @@ impl Place {
         Self([WildMatch::new(place), WildMatch::new(&format!("*/{place}"))])
     }
 
+    fn matches(&self, path: &str) -> bool {
+        self.0.iter().any(|glob| glob.matches(path))
+    }
+
     fn holds(&self, profile: &Profile, id: FunctionId) -> bool {
-        let matches = |path: &str| self.0.iter().any(|glob| glob.matches(path));
-        matches(&profile[profile[id].module].path)
-            || profile[id].start.is_some_and(|start| matches(&profile[start.file].path))
+        self.matches(&profile[profile[id].module].path)
+            || profile[id].start.is_some_and(|start| self.matches(&profile[start.file].path))
     }
 }
 

@@ -58,7 +58,10 @@ fn no_format_recurses_on_the_depth_of_a_stack() {
     let export = small_stack.spawn(|| {
         let profile = chain(20_000, 20_000);
         let summary = Summary::of(&profile);
-        assert_eq!(folded::render(&profile, &summary).unwrap().matches("ping;pong").count(), 10_000);
+        assert_eq!(
+            folded::render(&profile, &summary, folded::Names::Full).unwrap().matches("ping;pong").count(),
+            10_000
+        );
         assert_eq!(speedscope::render(&profile, &summary).unwrap().matches("0,1").count(), 10_000);
         assert!(firefox::render(&profile, &summary).unwrap().contains("\"length\":20000"));
         assert!(callgrind::render(&profile, &summary).ends_with("totals: 1000\n"));
@@ -74,7 +77,7 @@ fn formats_that_repeat_stacks_refuse_to_grow_past_their_limit() {
     let profile = chain(30_000, 1);
     let summary = Summary::of(&profile);
     let refusals = [
-        folded::render(&profile, &summary).unwrap_err(),
+        folded::render(&profile, &summary, folded::Names::Full).unwrap_err(),
         speedscope::render(&profile, &summary).unwrap_err(),
         pprof::render(&profile, &[]).unwrap_err(),
     ];

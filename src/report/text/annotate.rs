@@ -2,38 +2,35 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cells::{Mark, count_if_any, heat, share_columns};
-use super::page::{DIM, PLAIN, Page, WARM};
-use super::table::{self, Cell, Column, Name, Need, Row};
-use super::{Options, graph, header};
+use super::page::{PLAIN, Page, WARM};
+use super::table::{self, Row};
+use super::{Options, graph, header, margin};
 use crate::analysis::lines::{self, Line};
 use crate::profile::name::{self, Parts};
 use crate::profile::{FileId, FunctionId, Profile, SourceFile};
 use crate::report::source::{Found, Reader, Source};
+use crate::report::units;
 use crate::report::view::Subject;
-use crate::report::{names, units};
 
 const FUNCTIONS: usize = 5;
 /// A function no longer than this is shown whole. Of a longer one, only the lines that matter are.
 const WHOLE: u32 = 80;
 const CONTEXT: u32 = 2;
-const TAB: usize = 4;
 
 pub fn annotate(subject: &Subject, functions: &[FunctionId], read: Reader, options: Options) -> String {
     let mut page = Page::new(subject, options);
     header::filters(&mut page);
     let summary = subject.summary;
     let hosts = hosts_of_regions(subject.profile, functions);
-    let mut functions: Vec<_> = functions.iter().copied().filter(|id| !hosts.contains_key(id)).collect();
-    functions.sort_by(|&a, &b| summary[b].total.seconds.total_cmp(&summary[a].total.seconds));
-    let shown = functions.len().min(page.limit(FUNCTIONS));
+    let functions: Vec<_> = functions.iter().copied().filter(|id| !hosts.contains_key(id)).collect();
+    let shown = heaviest_first(&page, &functions);
 
     let mut lines_of: BTreeMap<FunctionId, Vec<Line>> = BTreeMap::new();
     for line in lines::gathered(subject.profile, |id| hosts.get(&id).copied().unwrap_or(id)) {
         lines_of.entry(line.function).or_default().push(line);
     }
     let mut sources = BTreeMap::new();
-    for &id in &functions[..shown] {
+    for &id in &shown {
         graph::describe(&mut page, id);
         for (&region, _) in hosts.iter().filter(|&(_, &host)| host == id) {
             let function = &subject.profile[region];
@@ -54,7 +51,7 @@ pub fn annotate(subject: &Subject, functions: &[FunctionId], read: Reader, optio
             page.paragraph(&format!("Self time on no line: {}", page.share_in_words(&rest.own)));
         }
     }
-    page.more_with(functions.len() - shown, "matching function", "--all");
+    page.more_with(functions.len() - shown.len(), "matching function", "--all");
     page.legend();
     page.finish().trim_start_matches('\n').to_owned()
 }
@@ -67,8 +64,16 @@ fn hosts_of_regions(profile: &Profile, functions: &[FunctionId]) -> BTreeMap<Fun
     functions.iter().filter_map(|&id| Some((id, *host(id)?))).collect()
 }
 
+/// As many of the functions as are to be shown.
+pub(super) fn heaviest_first(page: &Page, functions: &[FunctionId]) -> Vec<FunctionId> {
+    let mut functions = functions.to_vec();
+    functions.sort_by(|&a, &b| page.summary[b].total.seconds.total_cmp(&page.summary[a].total.seconds));
+    functions.truncate(page.limit(FUNCTIONS));
+    functions
+}
+
 /// A file's text as it is now, and why that is missing or may not be what was compiled.
-fn load(file: &SourceFile, read: Reader) -> (Source, Option<String>) {
+pub(super) fn load(file: &SourceFile, read: Reader) -> (Source, Option<String>) {
     let path = &file.path;
     let missing = |warning| (Source::default(), Some(warning));
     let (source, doubt) = match read(file) {
@@ -132,12 +137,7 @@ impl<'a> Listing<'a> {
             rows.push(self.row(page, number, &source.line(number).unwrap_or_default()));
             previous = Some(number);
         }
-        let columns = [
-            share_columns("self", Need::Spare),
-            share_columns("total", Need::Low)[..2].to_vec(),
-            vec![Column::new("calls"), Column::new("line")],
-        ];
-        table::write(page, &columns.concat(), "source", &rows);
+        table::write(page, &margin::columns("line"), "source", &rows);
     }
 
     /// The numbers of the lines to show.
@@ -165,31 +165,9 @@ impl<'a> Listing<'a> {
     }
 
     fn row(&self, page: &Page, number: u32, code: &str) -> Row {
-        let line = self.figures.get(&number);
-        let own = line.map(|line| line.own).unwrap_or_default();
-        let mut cells = page.share_if_any(Some(own), heat(&own));
-        // Only a line that calls something has a total that says more than its self time.
-        let total =
-            line.and_then(|line| line.total).filter(|total| total.seconds > own.seconds * (1.0 + 1e-9));
-        cells.extend(page.share_if_any(total, PLAIN).into_iter().take(2));
-        let mut calls = count_if_any(line.and_then(|line| line.calls));
-        if let Some(entries) = page.summary[self.function].calls.filter(|_| self.start == Some(number)) {
-            let entries = page.calls(Some(entries), self.function).text;
-            calls.text =
-                format!("{}{entries} {}", page.mark(Mark::Entries), calls.text).trim_end().to_owned();
-        }
-        cells.extend([calls, Cell::new(number.to_string(), DIM)]);
-        let style = if own.could_be_zero { PLAIN } else { heat(&own) };
-        Row::new(cells, Name::Code(without_tabs(code))).styled(style)
+        let figures = self.figures.get(&number).map(|line| line.figures()).unwrap_or_default();
+        let entries = page.summary[self.function].calls.filter(|_| self.start == Some(number));
+        let entries = entries.map(|calls| page.calls(Some(calls), self.function).text);
+        margin::row(page, figures, entries, number.to_string(), code)
     }
-}
-
-fn without_tabs(code: &str) -> String {
-    let (mut spaced, mut column) = (String::new(), 0);
-    for (at, piece) in code.trim_end().split('\t').enumerate() {
-        let gap = if at > 0 { TAB - column % TAB } else { 0 };
-        spaced.extend([&" ".repeat(gap), piece]);
-        column += gap + names::width(piece);
-    }
-    spaced
 }

@@ -1,11 +1,13 @@
 //! The reports that people read in a terminal. They carry ANSI styles, which the caller may strip.
 
 mod annotate;
+mod assembly;
 mod cells;
 mod flat;
 mod graph;
 mod header;
 mod labels;
+mod margin;
 mod page;
 mod parts;
 mod startup;
@@ -13,10 +15,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod whole_file;
 
 use std::path::Path;
 
 pub use annotate::annotate;
+pub use assembly::annotate_instructions;
+pub use whole_file::annotate_file;
 
 use super::names;
 use super::portions;
