@@ -23,7 +23,9 @@ fn main() {
 
     let out = setting("OUT_DIR");
     let out = Path::new(&out);
-    link_library(&compile(&out.join("preload"), &[]), &out.join("runtime.so"), &target[2]);
+    // Otherwise each atomic is a call to a helper, which would need the C library.
+    let flags: &[_] = if target[2] == "aarch64" { &["-Ctarget-feature=-outline-atomics"] } else { &[] };
+    link_library(&compile(&out.join("preload"), flags), &out.join("runtime.so"), &target[2]);
     let object = compile(out, &["--cfg=static_link"]);
     let archiver = env::var_os("AR").unwrap_or("ar".into());
     run(Command::new(archiver).arg("crsD").arg(out.join("runtime.a")).arg(&object));
@@ -56,7 +58,7 @@ fn compile(folder: &Path, flags: &[&str]) -> PathBuf {
 fn link_library(object: &Path, library: &Path, processor: &str) {
     let mut command = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
     command.args(["-shared", "-nostdlib", "-o"]).args([library, object]);
-    command.arg("-Wl,-z,now,-z,relro,-z,initfirst,-z,noexecstack,-Bsymbolic");
+    command.arg("-Wl,-z,now,-z,relro,-z,initfirst,-z,noexecstack,-z,defs,-Bsymbolic");
     command.arg("-Wl,--gc-sections,--strip-debug,--eh-frame-hdr,--build-id");
     if processor == "x86_64" {
         command.arg("-Wl,--version-script=runtime/versions.map");

@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use super::mappings;
 use super::stack::Plan;
-use crate::protocol::{Registers, SCANNING_PER_MILLE, Sample, Slot, UNLOADING_KIND, kind};
+use crate::protocol::{QUERY_KIND, Registers, SCANNING_PER_MILLE, Sample, Slot, UNLOADING_KIND, kind};
 use crate::state::ring::Record;
 use crate::state::thread::Thread;
 use crate::system::session::Session;
@@ -22,12 +22,16 @@ pub fn send(
     let plan = Plan::new(thread, slot, registers.sp as usize);
     let is_known = mappings::is_known(thread, registers.pc, epoch);
     let has_unloaded = ![0, epoch].contains(&budget.epoch.replace(epoch));
-    let cost_kind = if has_unloaded && !is_known { UNLOADING_KIND } else { plan.cost_kind() };
+    budget.scanning.pay(sample.weight_ns, SCANNING_PER_MILLE);
+    let cost_kind = match is_known {
+        false if has_unloaded => UNLOADING_KIND,
+        false if !budget.scanning.allows_more() => QUERY_KIND,
+        _ => plan.cost_kind(),
+    };
     let number = 2 * cost_kind + usize::from(sample.kernel_ns != 0);
     let (class, sample) = (budget.classes.get(number)?, Sample { epoch, class: number as u64, ..sample });
 
     class.debt.pay(sample.weight_ns, session.copying_per_mille);
-    budget.scanning.pay(sample.weight_ns, SCANNING_PER_MILLE);
     slot.samples_due.fetch_add(1, Relaxed);
     if class.has_sample.get() && !class.debt.allows_more() {
         slot.samples_skipped.fetch_add(1, Relaxed);
@@ -40,9 +44,11 @@ pub fn send(
         // The sample also makes the next unloading read them once more.
         class.debt.charge(2 * cost_ns);
     } else if !is_known {
-        thread
+        let ((), cost_ns) = thread
             .accounts
             .as_overhead(|| mappings::announce_if_affordable(thread, registers.pc, epoch, signals));
+        // A scan has a debt of its own.
+        class.debt.charge(if cost_kind == QUERY_KIND { cost_ns } else { 0 });
     }
     mappings::note_sample();
     let copy = || plan.send(thread, &sample, registers);

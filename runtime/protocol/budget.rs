@@ -3,12 +3,14 @@
 use super::words::word_structs;
 
 /// Samples are grouped by cost. One of kind N copies up to `CHEAP_STACK_BYTES << N` bytes, and the last
-/// two kinds are special.
-pub const COST_KINDS: usize = 14;
+/// three kinds are special.
+pub const COST_KINDS: usize = 15;
 /// Copying this much costs less than the signal does, so kind 0 is never skipped.
 pub const CHEAP_STACK_BYTES: usize = 16 << 10;
 /// Samples on a stack that is not the thread's own, such as a coroutine's.
-pub const FOREIGN_KIND: usize = COST_KINDS - 2;
+pub const FOREIGN_KIND: usize = COST_KINDS - 3;
+/// Samples in code whose mapping must be asked for, because the process has too many to list.
+pub const QUERY_KIND: usize = COST_KINDS - 2;
 /// Samples for which the mappings must be read afresh, because code keeps being unloaded.
 pub const UNLOADING_KIND: usize = COST_KINDS - 1;
 /// Each kind has a class for user code and one for the kernel, so that neither stands for the other.

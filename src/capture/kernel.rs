@@ -35,8 +35,8 @@ pub fn sample_cost_ns() -> u64 {
     const INTERRUPTS: usize = 32;
     /// Far longer than a turn of the loop takes.
     const LEAST_GAP: Duration = Duration::from_nanos(700);
-    /// The signal and its handler cost about as much again as the interrupt.
-    const WHOLE_TO_INTERRUPT: u64 = 2;
+    /// The cost with the signal and its handler, to that of the interrupt alone, as measured.
+    const WHOLE_TO_INTERRUPT: f64 = 2.5;
     let Ok(_event) = open_perf_timer(PERIOD_NS) else { return 0 };
     let (mut gaps, mut last) = (Vec::with_capacity(INTERRUPTS), Instant::now());
     let deadline = last + Duration::from_millis(20);
@@ -47,7 +47,7 @@ pub fn sample_cost_ns() -> u64 {
     gaps.sort();
     // A few gaps alone are another process's turns, not interrupts.
     let median = gaps.get(gaps.len() / 2).filter(|_| gaps.len() >= INTERRUPTS / 4);
-    median.map_or(0, |gap| gap.as_nanos() as u64 * WHOLE_TO_INTERRUPT)
+    median.map_or(0, |gap| gap.mul_f64(WHOLE_TO_INTERRUPT).as_nanos() as u64)
 }
 
 /// The most samples a second that the kernel allows a perf event. It lowers this by itself, at any

@@ -10,6 +10,7 @@ mod clusters;
 mod failures;
 mod floors;
 mod harness;
+mod kernels;
 mod left_alone;
 mod libraries;
 mod limits;

@@ -12,7 +12,7 @@ KEEP void on_usr1(int number) { BURN(200); (void)number; }
 
 KEEP void *worker(void *unused)
 {
-    sigset_t now;
+    sigset_t now = {0};
     struct signalfd_siginfo info;
     int signals = signalfd(-1, &all, SFD_NONBLOCK);
     BURN(600);
