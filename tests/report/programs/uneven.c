@@ -3,7 +3,7 @@
 
 #include "burn.h"
 
-KEEP void relax(int share) { FOR_WALL_MS(50 * share) SPIN(200000); }
+KEEP void relax(int share) { BURN(40 * share); }
 
 int main(void) {
     for (int sweep = 0; sweep < 3; sweep++) {
