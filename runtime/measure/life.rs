@@ -32,6 +32,9 @@ pub unsafe fn start(environment: Strings) {
         return;
     }
     session::join();
+    if session.header.starts_paused.load(Relaxed) != 0 {
+        process::set_paused(true);
+    }
     sampler::install_handler();
     let mut signals = SignalsBlocked::new();
     if enrol(session) {

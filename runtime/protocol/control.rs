@@ -27,6 +27,8 @@ pub struct Header {
     pub tick_ns: AtomicU64,
     /// The time between samples. Below the tick it takes a perf event.
     pub period_ns: AtomicU64,
+    /// Not 0 if each program is to begin as if it had called `moncontrol(0)`.
+    pub starts_paused: AtomicU64,
     /// The share of a thread's time that may go on copying large stacks.
     pub copying_per_mille: AtomicU64,
     /// Not 0 if this kernel can raise a tick's signal within any system call.

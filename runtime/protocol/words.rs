@@ -5,7 +5,7 @@ macro_rules! word_structs {
     ($($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $field:ident,)* })*) => {$(
         $(#[$about])*
         #[repr(C)]
-        #[derive(Clone, Copy, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
         pub struct $name { $($(#[$doc])* pub $field: u64,)* }
 
         impl super::Words for $name {

@@ -12,7 +12,8 @@ use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_
 use super::idle::IdleTime;
 use super::procfs::Task;
 use super::terminal;
-use crate::capture::{Failure, Interruption, Straggler};
+use super::watch::Watch;
+use crate::capture::{Failure, Interruption, Status, Straggler};
 use crate::error::{Error, Result};
 use crate::profile::Ending;
 use crate::sys::recording::{Received, Signals, children_cpu_time};
@@ -30,11 +31,13 @@ const GRACE: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Launcher {
-    signals: Signals,
+    pub signals: Signals,
+    /// The signal that pauses the recording, and so is never passed on.
+    pub toggle_signal: Option<i32>,
 }
 
 impl Launcher {
-    pub fn new() -> Self {
+    pub fn new(toggle_signal: Option<i32>) -> Self {
         // Orphans then become our children, so that we can wait for daemons.
         let _ = set_child_subreaper(Some(getpid()));
         // With SIGXFSZ blocked, a write past `ulimit -f` is an error that we can report. The others
@@ -43,6 +46,7 @@ impl Launcher {
         let real_time: Vec<_> = (libc::SIGRTMIN()..=libc::SIGRTMAX()).collect();
         Self {
             signals: Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &ignored, &real_time].concat()),
+            toggle_signal,
         }
     }
 
@@ -60,7 +64,14 @@ impl Launcher {
                 _ => Failure::NotRunnable(Error::io(path, "run", &cause)),
             }
         })?;
-        Ok(Family { program: Pid::from_child(&child), strangers, cpu_before, started, ended: None })
+        Ok(Family {
+            program: Pid::from_child(&child),
+            toggle_signal: self.toggle_signal,
+            strangers,
+            cpu_before,
+            started,
+            ended: None,
+        })
     }
 
     pub fn run_aside(&self, script: &str) -> Result<()> {
@@ -78,6 +89,7 @@ impl Launcher {
 /// The program and its descendants.
 pub struct Family {
     program: Pid,
+    toggle_signal: Option<i32>,
     /// Children that we had before, such as the reader of a shell's `2> >(tee log)`.
     strangers: Vec<u32>,
     cpu_before: Duration,
@@ -105,13 +117,8 @@ impl Family {
         self.program.as_raw_pid().cast_unsigned()
     }
 
-    /// Calls `work` again and again, as soon as it asks to be, until the recording is over.
-    pub fn follow(
-        &mut self,
-        launcher: &Launcher,
-        mut work: impl FnMut() -> Duration,
-        mut on_wait: impl FnMut(&[Straggler]),
-    ) -> Outcome {
+    /// Gives `watch` its rounds, as soon as it asks for them, until the recording is over.
+    pub fn follow(&mut self, launcher: &Launcher, watch: &mut Watch) -> Outcome {
         let (mut stop, mut announced, mut next_work) = (None::<Stop>, false, Instant::now());
         let mut idle = IdleTime::since(self.started);
         while self.reap() {
@@ -126,12 +133,14 @@ impl Family {
                     self.relay(stop.interruption.signal);
                 }
             } else if program_is_long_gone && !std::mem::replace(&mut announced, true) {
-                on_wait(&self.stragglers());
+                watch.tell(Status::Waiting(&self.stragglers()));
             }
             if now >= next_work {
-                next_work = now + work();
+                let Some(pause) = watch.round(|| self.children()) else { break };
+                next_work = now + pause;
             }
             let received = launcher.signals.wait(next_work.saturating_duration_since(Instant::now()));
+            received.inspect(|received| watch.hear(received.number));
             if let Some(interruption) = received.and_then(|received| self.interpret(received)) {
                 stop.get_or_insert_with(|| self.begin_stop(interruption));
             }
@@ -145,19 +154,19 @@ impl Family {
         }
     }
 
-    pub fn wait_for_program(&mut self, launcher: &Launcher) -> Option<Ending> {
+    /// Returns how it ended, unless a signal told us to go first, and the last request to stop.
+    pub fn wait_for_program(&mut self, launcher: &Launcher) -> (Option<Ending>, Option<Interruption>) {
+        let mut interruption = None;
         while self.reap() && self.ended.is_none() {
             let received = launcher.signals.wait(Duration::from_secs(1));
+            interruption = received.and_then(|received| self.interpret(received)).or(interruption);
             // The terminal's keys are the program's business now, and our CPU time is none of it.
-            if let Some(stop) = received
-                .and_then(|received| self.interpret(received))
-                .filter(|stop| !stop.leaves_program_alone())
-            {
+            if let Some(stop) = interruption.filter(|stop| !stop.leaves_program_alone()) {
                 self.relay(stop.signal);
-                return None;
+                return (None, interruption);
             }
         }
-        self.ended.map(|(ending, _)| ending)
+        (self.ended.map(|(ending, _)| ending), interruption.or_else(|| self.pending_interruption(launcher)))
     }
 
     /// Collects the children that have ended. Returns whether any of the family remain.
@@ -197,23 +206,18 @@ impl Family {
 
     /// Relays a signal that is meant for the program, and returns one that asks us to stop.
     fn interpret(&self, received: Received) -> Option<Interruption> {
-        let Received { number, sender, was_ignored } = received;
+        let Received { number, sender, .. } = received;
         // It was for their own process group, so the program has it already, and means no harm to us.
-        if sender.is_some_and(is_descendant) {
+        if self.toggle_signal == Some(number) || sender.is_some_and(is_descendant) {
             return None;
         }
-        if number == SIGXCPU && sender.is_none() {
-            return Some(Interruption { signal: number, from_terminal: false });
-        }
-        if RELAYED_SIGNALS.contains(&number)
+        let request = request_to_stop(received);
+        if request.is_none() && RELAYED_SIGNALS.contains(&number)
             || number == SIGCONT && Task::process(self.program_pid()).is_stopped()
         {
             self.relay(number);
         }
-        // `nohup` and a shell's background jobs have these ignored.
-        let is_unwanted = was_ignored && (sender.is_none() || number == SIGHUP);
-        (STOP_SIGNALS.contains(&number) && !is_unwanted)
-            .then_some(Interruption { signal: number, from_terminal: sender.is_none() })
+        request
     }
 
     /// A signal that ended the program can reach us just after we see it end.
@@ -239,6 +243,16 @@ impl Family {
             let _ = kill_process(self.program, signal);
         }
     }
+}
+
+pub fn request_to_stop(Received { number, sender, was_ignored }: Received) -> Option<Interruption> {
+    if number == SIGXCPU && sender.is_none() {
+        return Some(Interruption { signal: number, from_terminal: false });
+    }
+    // `nohup` and a shell's background jobs have these ignored.
+    let is_unwanted = was_ignored && (sender.is_none() || number == SIGHUP);
+    (STOP_SIGNALS.contains(&number) && !is_unwanted)
+        .then_some(Interruption { signal: number, from_terminal: sender.is_none() })
 }
 
 fn is_descendant(pid: u32) -> bool {

@@ -1,5 +1,7 @@
-//! Starting a program and watching it. What is seen goes to `convert` as events.
+//! Starting a program or attaching to one, and watching it. What is seen goes to `convert` as events.
 
+#[cfg(not(analyzer_only))]
+mod attach;
 #[cfg(not(analyzer_only))]
 mod blocked;
 #[cfg(not(analyzer_only))]
@@ -8,6 +10,8 @@ pub mod destination;
 #[cfg(not(analyzer_only))]
 mod files;
 #[cfg(not(analyzer_only))]
+mod gate;
+#[cfg(not(analyzer_only))]
 mod idle;
 #[cfg(not(analyzer_only))]
 mod kernel;
@@ -15,6 +19,10 @@ mod kernel;
 mod launch;
 #[cfg(not(analyzer_only))]
 mod maps;
+#[cfg(not(analyzer_only))]
+mod perf;
+#[cfg(not(analyzer_only))]
+mod perf_map;
 #[cfg(not(analyzer_only))]
 mod preload;
 #[cfg(not(analyzer_only))]
@@ -28,13 +36,22 @@ mod recorder;
 #[cfg(not(analyzer_only))]
 mod remote;
 #[cfg(not(analyzer_only))]
+mod root;
+#[cfg(not(analyzer_only))]
+mod static_counts;
+#[cfg(not(analyzer_only))]
+mod strays;
+#[cfg(not(analyzer_only))]
 mod terminal;
 #[cfg(analyzer_only)]
 mod unsupported;
 #[cfg(not(analyzer_only))]
 mod waits;
+#[cfg(not(analyzer_only))]
+mod watch;
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 #[cfg(not(analyzer_only))]
 pub use preload::embedded::static_runtime;
@@ -47,12 +64,56 @@ use crate::error::Error;
 use crate::profile::{Clock, Ending, MovedCalls, Profile};
 
 pub struct Settings {
-    /// The program and its arguments.
-    pub command: Vec<OsString>,
+    pub target: Target,
+    pub when: When,
     pub clock: Clock,
     /// Samples a second; `None` for the kernel's tick.
     pub rate: Option<u32>,
     pub rank: Option<u32>,
+}
+
+pub enum Target {
+    /// A program to start, and its arguments.
+    Command(Vec<OsString>),
+    /// The pid of a process that is running.
+    Process(u32),
+}
+
+/// Which part of each run to record. The default is all of it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct When {
+    pub delay: Option<Duration>,
+    /// How much to record, without the pauses.
+    pub duration: Option<Duration>,
+    pub paused: bool,
+    /// The signal to the recorder that pauses and resumes.
+    pub toggle_signal: Option<i32>,
+}
+
+impl When {
+    /// Whether nothing but the program's own `moncontrol(1)` can begin the recording.
+    pub fn waits_for_program(&self) -> bool {
+        self.paused && self.toggle_signal.is_none()
+    }
+}
+
+/// News of a recording that is under way. Times count from the program's start, or from attaching.
+pub enum Status<'a> {
+    Attached {
+        pid: u32,
+        name: &'a str,
+    },
+    /// The first run is about to begin.
+    Starting,
+    Resumed(Duration),
+    Paused(Duration),
+    Progress {
+        recorded: Duration,
+        samples: u64,
+        is_paused: bool,
+    },
+    /// The program has ended, and these descendants keep the recording going.
+    Waiting(&'a [Straggler]),
 }
 
 /// One run of the program.

@@ -1,6 +1,9 @@
 //! What `/proc` says about processes and threads. One that is gone has nothing to say.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
 
 /// The folder of a process or of a thread.
 pub struct Task(PathBuf);
@@ -39,6 +42,49 @@ impl Task {
         self.status("PPid:", |pid| pid.parse().ok())
     }
 
+    /// The process that a thread belongs to.
+    pub fn process_id(&self) -> Option<u32> {
+        self.status("Tgid:", |pid| pid.parse().ok())
+    }
+
+    /// What a process's own `getpid` returns, which in a container is not our pid for it.
+    pub fn pid_in_own_namespace(&self) -> Option<u32> {
+        self.status("NStgid:", |pids| pids.split_whitespace().last()?.parse().ok())
+    }
+
+    /// The user who owns the files that it creates.
+    pub fn user(&self) -> Option<u32> {
+        self.status("Uid:", |users| users.split_whitespace().last()?.parse().ok())
+    }
+
+    /// The program and its arguments, with a NUL after each.
+    pub fn command_line(&self) -> Vec<u8> {
+        std::fs::read(self.file("cmdline")).unwrap_or_default()
+    }
+
+    /// False for a process that only waits for its parent to collect it. Its first thread can look
+    /// like that while others still run.
+    pub fn is_alive(&self) -> bool {
+        self.stat::<char>(0).is_some_and(|state| !"ZX".contains(state) || self.stat::<u32>(17) > Some(1))
+    }
+
+    pub fn is_in_kernel(&self) -> bool {
+        const KERNEL_THREAD: u32 = 0x20_0000;
+        self.stat::<u32>(6).is_some_and(|flags| flags & KERNEL_THREAD != 0)
+    }
+
+    pub fn age(&self) -> Option<Duration> {
+        let started = self.stat::<f64>(19)? / rustix::param::clock_ticks_per_second() as f64;
+        Duration::try_from(clock_gettime(ClockId::Boottime))
+            .ok()?
+            .checked_sub(Duration::from_secs_f64(started))
+    }
+
+    /// The lowest address of its executable's code.
+    pub fn start_of_code(&self) -> Option<u64> {
+        self.stat(23)
+    }
+
     pub fn has_handler(&self, signal: i32) -> bool {
         let caught = self.status("SigCgt:", |mask| u64::from_str_radix(mask, 16).ok());
         caught.is_some_and(|caught| caught >> (signal - 1) & 1 != 0)
@@ -47,6 +93,11 @@ impl Task {
     /// Of a process.
     pub fn threads(&self) -> impl Iterator<Item = Self> + use<> {
         self.file("task").read_dir().into_iter().flatten().flatten().map(|entry| Self(entry.path()))
+    }
+
+    /// Of a process.
+    pub fn thread_ids(&self) -> impl Iterator<Item = u32> + use<> {
+        self.threads().filter_map(|thread| thread.0.file_name()?.to_str()?.parse().ok())
     }
 
     /// The processes that a thread has started or inherited.

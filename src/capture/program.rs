@@ -4,20 +4,20 @@ use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use object::{Object, ObjectSection};
+use object::{Architecture, Object, ObjectSection};
 use rustix::fs::{Access, StatVfsMountFlags, access, getxattr, statvfs};
 use rustix::process::{getgid, getuid};
 
 use crate::capture::Failure;
 use crate::convert::unwind;
 use crate::error::Error;
-use crate::profile::Clock;
 use crate::protocol;
 use crate::symbols::Image;
 
 pub const RELINK: &str = "link it again with `$(arcprof link-flags)` added to the command";
 const USE_GMON: &str = "build it with -pg, run it by itself, then use `arcprof report PROGRAM gmon.out`";
 
+#[derive(Clone)]
 pub struct Program {
     pub path: PathBuf,
     pub method: Method,
@@ -27,17 +27,76 @@ pub struct Program {
 pub enum Method {
     /// Preloaded, or linked into a static program.
     Runtime { has_address_sanitizer: bool },
-    /// A static `-pg` program writes its own profile.
-    GmonFile,
+    /// With `writes_gmon`, it is a `-pg` program, whose C library counts its calls.
+    PerfEvents { obstacle: Obstacle, writes_gmon: bool },
+}
+
+/// Why the runtime cannot be in a program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    Narrow,
+    Musl,
+    Static,
+    /// It has a loader, but manages signals and threads by itself, as Go does without cgo.
+    BypassesLibc,
+}
+
+impl Obstacle {
+    pub fn of(image: &Image) -> Option<Self> {
+        let has_loader = holds(image, ".interp", "/");
+        if image.layout().word_size == 4 {
+            Some(Self::Narrow)
+        } else if holds(image, ".interp", "/ld-musl") {
+            Some(Self::Musl)
+        } else if has_loader {
+            let bypasses =
+                image.needed_libraries().is_empty() || image.is_go() && !image.imports(&["sigaction"]);
+            bypasses.then_some(Self::BypassesLibc)
+        } else {
+            // The dynamic loader looks static, but preloads like any other program when run by name.
+            let has_runtime = holds(image, ".dynstr", "_rtld_global")
+                || holds(image, ".rodata", "/proc/thread-self/maps")
+                    && holds(image, ".rodata", protocol::SESSION_VARIABLE);
+            (!has_runtime && image.facts().is_static).then_some(Self::Static)
+        }
+    }
+
+    /// What follows "it".
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Narrow => "is a 32-bit program",
+            Self::Musl => "uses the musl C library",
+            Self::Static => "is statically linked",
+            Self::BypassesLibc => "does not use the C library",
+        }
+    }
+
+    /// How to do without perf events.
+    pub fn remedy(self) -> String {
+        match self {
+            Self::Narrow => format!("build it for 64 bits, or {USE_GMON}"),
+            Self::Musl => "build it against glibc".to_owned(),
+            Self::Static => format!("link it dynamically, or {RELINK}"),
+            Self::BypassesLibc => {
+                "link it against glibc (for Go, with -ldflags=-linkmode=external)".to_owned()
+            }
+        }
+    }
+}
+
+fn holds(image: &Image, section: &str, text: &str) -> bool {
+    let file = object::File::parse(image.bytes()).ok();
+    let bytes = file.and_then(|file| file.section_by_name(section)?.data().ok()).unwrap_or_default();
+    bytes.windows(text.len()).any(|window| window == text.as_bytes())
 }
 
 impl Program {
-    pub fn examine(name: &OsStr, clock: Clock) -> Result<Self, Failure> {
+    pub fn examine(name: &OsStr) -> Result<Self, Failure> {
         let path = find(name)?;
         // A script's interpreter is taken on trust, and so is a file that may be run but not read.
         let image = Image::open(&path).ok().filter(|image| !image.is_pe());
         let method = match &image {
-            Some(image) => method(image, clock).map_err(|why| Error::in_file(&path, why))?,
+            Some(image) => method(image).map_err(|why| Error::in_file(&path, why))?,
             None => Method::Runtime { has_address_sanitizer: false },
         };
         if let Some(privilege) = privilege(&path) {
@@ -83,45 +142,18 @@ fn find(name: &OsStr) -> Result<PathBuf, Failure> {
 }
 
 /// The error reads "cause; remedy".
-fn method(image: &Image, clock: Clock) -> Result<Method, String> {
-    if image.layout().word_size == 4 {
-        return Err(format!(
-            "it is a 32-bit program, and the runtime is 64-bit only; build it for 64 bits, or {USE_GMON}"
-        ));
-    }
-    if image.machine() != unwind::MACHINE {
+fn method(image: &Image) -> Result<Method, String> {
+    let is_narrow_twin = (unwind::MACHINE, image.machine()) == (Architecture::X86_64, Architecture::I386);
+    if image.machine() != unwind::MACHINE && !is_narrow_twin {
         return Err(format!(
             "it is for another processor ({:?}); record it on one, or {USE_GMON}",
             image.machine()
         ));
     }
-    let file = object::File::parse(image.bytes())
-        .map_err(|cause| format!("it is damaged ({cause}); build it again"))?;
-    let holds = |section: &str, text: &str| {
-        let bytes = file.section_by_name(section).and_then(|section| section.data().ok()).unwrap_or_default();
-        bytes.windows(text.len()).any(|window| window == text.as_bytes())
-    };
-    if holds(".interp", "/ld-musl") {
-        return Err(
-            "it uses the musl C library, and the runtime needs glibc; build it against glibc".to_owned()
-        );
-    }
-    // The dynamic loader looks static, but preloads like any other program when run by name.
-    let is_loader = holds(".dynstr", "_rtld_global") && !holds(".interp", "/");
-    if is_loader
-        || !image.facts().is_static
-        || holds(".rodata", "/proc/thread-self/maps") && holds(".rodata", protocol::SESSION_VARIABLE)
-    {
-        return Ok(Method::Runtime { has_address_sanitizer: holds(".dynstr", "libasan.so") });
-    }
-    if image.facts().linked_with_pg && clock == Clock::Cpu {
-        return Ok(Method::GmonFile);
-    }
-    Err(format!(
-        "it is statically linked, so the runtime cannot be preloaded; link it dynamically, or {RELINK} \
-         (if it only starts other programs, record `env {}`)",
-        image.path().display()
-    ))
+    Ok(match Obstacle::of(image) {
+        Some(obstacle) => Method::PerfEvents { obstacle, writes_gmon: image.facts().linked_with_pg },
+        None => Method::Runtime { has_address_sanitizer: holds(image, ".dynstr", "libasan.so") },
+    })
 }
 
 /// What would put the loader in its secure mode, for this user.

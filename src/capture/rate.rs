@@ -11,6 +11,9 @@ use crate::sys::recording::open_perf_timer;
 const COPYING_AT_THE_TICK: u64 = 25;
 const SAMPLING_ABOVE_THE_TICK: u64 = 160;
 
+/// A perf event runs slightly fast, so that samples drift across work whose period is a round number.
+const DRIFT: f64 = 1.0137;
+
 pub struct Timing {
     pub tick_ns: u64,
     /// Below the tick only if perf events are allowed.
@@ -55,8 +58,6 @@ impl Timing {
 
     /// The rate that was asked for, or the highest that the budget and the kernel allow.
     fn above_tick(rate: f64, tick_ns: u64) -> Self {
-        /// Slightly fast, so that samples drift across work whose period is a round number.
-        const DRIFT: f64 = 1.0137;
         /// Below this rate, no machine's signals come near the budget.
         const HARMLESS_RATE: f64 = 1000.0;
         /// The kernel counts an event's samples tick by tick, and some ticks get one more.
@@ -86,6 +87,11 @@ impl Timing {
         let copying_per_mille =
             SAMPLING_ABOVE_THE_TICK.saturating_sub(cost_ns * 1000 / period_ns).max(COPYING_AT_THE_TICK);
         Self { tick_ns, period_ns, copying_per_mille, note, _first_event: None }
+    }
+
+    /// The period of perf events that stand alone, with no runtime.
+    pub fn perf_period_ns(&self) -> u64 {
+        if self.uses_perf() { self.period_ns } else { (self.period_ns as f64 / DRIFT) as u64 }
     }
 
     pub fn uses_perf(&self) -> bool {

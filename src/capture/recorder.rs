@@ -2,33 +2,43 @@
 
 use std::ffi::OsString;
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
+use super::attach::Running;
 use super::budget::memory_budget;
-use super::files::Files;
+use super::files::{Files, Sink};
 use super::launch::{Family, Launcher, Outcome};
 use super::preload::embedded::Library;
 use super::preload::{Collector, Session};
-use super::program::{self, Method, Program};
+use super::program::{Method, Obstacle, Program};
 use super::rate::Timing;
-use super::{Failure, Recording, Settings, Straggler};
+use super::static_counts::GmonFolder;
+use super::watch::{Watch, Watched};
+use super::{Failure, Interruption, Recording, Settings, Status, Target, When};
 use crate::convert::event::RunEnd;
 use crate::convert::objects::Objects;
 use crate::convert::{Converted, Converter};
 use crate::error::{Error, Result};
-use crate::load;
 use crate::profile::coarsen::Budget;
-use crate::profile::{Ending, Finding, Run};
+use crate::profile::{Clock, Ending, Run};
 use crate::protocol;
 
-/// Records runs of one command. It takes over the process's signals and children.
+/// What is recorded.
+#[derive(Clone)]
+enum Subject {
+    /// With the command that starts it.
+    Program(Program, Vec<OsString>),
+    Running(Running),
+}
+
+/// Records runs of one command, or one running process. It takes over the process's signals and children.
 pub struct Recorder {
     settings: Settings,
-    program: Program,
+    subject: Subject,
     timing: Timing,
-    budget: Budget,
     launcher: Launcher,
     library: Library,
+    budget: Budget,
     /// Kept from run to run, so that each file is parsed once.
     objects: Objects,
     files: Files,
@@ -37,20 +47,33 @@ pub struct Recorder {
     input_start: Option<u64>,
 }
 
+type Listener<'a> = &'a mut dyn FnMut(Status);
+
 impl Recorder {
-    /// Fails if the program is missing, or of a kind that cannot be recorded.
+    /// Fails if the program or process is missing, or of a kind that cannot be recorded.
     pub fn new(settings: Settings) -> Result<Self, Failure> {
-        let launcher = Launcher::new();
-        let program = Program::examine(&settings.command[0], settings.clock)?;
+        let launcher = Launcher::new(settings.when.toggle_signal);
+        let subject = match &settings.target {
+            Target::Command(words) => Subject::Program(Program::examine(&words[0])?, words.clone()),
+            Target::Process(pid) => Subject::Running(Running::find(*pid)?),
+        };
+        let has_runtime =
+            matches!(subject, Subject::Program(Program { method: Method::Runtime { .. }, .. }, _));
+        if settings.when.waits_for_program() && !has_runtime {
+            let cause = "nothing would end the pause, since perf events record this program and cannot hear moncontrol";
+            return Err(
+                Error::new(format_args!("{cause}; give --paused a --toggle-signal, such as USR2")).into()
+            );
+        }
         let (timing, library) = (Timing::choose(settings.rate), Library::new()?);
         let input_start = rustix::fs::tell(std::io::stdin()).ok();
         Ok(Self {
             settings,
-            program,
+            subject,
             timing,
-            budget: memory_budget(),
             launcher,
             library,
+            budget: memory_budget(),
             objects: Objects::new(),
             files: Files::new(),
             last_family: None,
@@ -58,31 +81,23 @@ impl Recorder {
         })
     }
 
-    /// Runs the program once. `on_wait` is told which descendants keep the recording going after it.
-    pub fn record(&mut self, on_wait: impl FnMut(&[Straggler])) -> Result<Recording, Failure> {
-        if let Some(start) = self.input_start.filter(|_| self.last_family.is_some()) {
-            // Every run gets the same input.
-            let _ = rustix::fs::seek(std::io::stdin(), rustix::fs::SeekFrom::Start(start));
-        }
-        let mut command = Command::new(&self.settings.command[0]);
-        command.args(&self.settings.command[1..]);
+    /// Runs the program once, or watches the process. `listener` hears how that goes.
+    pub fn record(&mut self, mut listener: impl FnMut(Status)) -> Result<Recording, Failure> {
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let (Converted { mut profile, moved_calls }, outcome) = match self.program.method {
-            Method::Runtime { has_address_sanitizer } => {
-                if has_address_sanitizer {
-                    // The runtime sets this as a default too, but the program may have its own.
-                    command.env(
-                        "ASAN_OPTIONS",
-                        joined("verify_asan_link_order=0".into(), "ASAN_OPTIONS", |_| true),
-                    );
+        let ((Converted { mut profile, moved_calls }, outcome), command, attached_pid) =
+            match self.subject.clone() {
+                Subject::Program(program, words) => {
+                    let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+                    (self.run(&program, &words, &mut listener)?, command, None)
                 }
-                self.record_with_runtime(command, on_wait)?
-            }
-            Method::GmonFile => self.record_through_gmon(command, on_wait)?,
-        };
+                Subject::Running(process) => {
+                    (self.attach(&process, &mut listener)?, process.command, Some(process.pid))
+                }
+            };
         let run = &mut profile.runs[0];
         *run = Run {
-            command: self.settings.command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+            command,
+            attached_pid,
             host: host_name(),
             distribution: distribution(),
             rank: self.settings.rank,
@@ -96,70 +111,126 @@ impl Recorder {
         Ok(Recording { profile, moved_calls, ending: outcome.ending, interruption: outcome.interruption })
     }
 
-    fn record_with_runtime(
+    fn run(
         &mut self,
-        mut command: Command,
-        on_wait: impl FnMut(&[Straggler]),
+        program: &Program,
+        words: &[OsString],
+        listener: Listener,
     ) -> Result<(Converted, Outcome), Failure> {
-        let session = Session::create(&self.timing, &self.library)?;
+        if self.last_family.is_none() {
+            listener(Status::Starting);
+        } else if let Some(start) = self.input_start {
+            // Every run gets the same input.
+            let _ = rustix::fs::seek(std::io::stdin(), rustix::fs::SeekFrom::Start(start));
+        }
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        match program.method {
+            Method::Runtime { has_address_sanitizer } => {
+                if has_address_sanitizer {
+                    // The runtime sets this as a default too, but the program may have its own.
+                    command.env(
+                        "ASAN_OPTIONS",
+                        joined("verify_asan_link_order=0".into(), "ASAN_OPTIONS", |_| true),
+                    );
+                }
+                self.run_with_runtime(program, command, listener)
+            }
+            Method::PerfEvents { obstacle, writes_gmon } => {
+                let gmon = writes_gmon.then(|| GmonFolder::for_command(&mut command)).transpose()?;
+                self.run_with_perf_events(program, obstacle, gmon, command, listener)
+            }
+        }
+    }
+
+    fn run_with_runtime(
+        &mut self,
+        program: &Program,
+        mut command: Command,
+        listener: Listener,
+    ) -> Result<(Converted, Outcome), Failure> {
+        let session = Session::create(&self.timing, &self.library, &self.settings.when)?;
         // An outer recorder's runtime would count each call again.
         let preload =
             joined(self.library.path().into(), "LD_PRELOAD", |library| !Library::is_runtime(library));
         command.env("LD_PRELOAD", preload).env(protocol::SESSION_VARIABLE, session.path());
 
-        let mut converter = Converter::new(&mut self.objects, self.settings.clock).within(self.budget);
-        let mut collector =
-            Collector::new(&session, &mut converter, &mut self.files, self.settings.clock, &self.timing);
+        let (settings, timing) = (&self.settings, &self.timing);
+        let mut converter = Converter::new(&mut self.objects, settings.clock).within(self.budget);
+        let sink = Sink { converter: &mut converter, files: &mut self.files };
+        let mut watch = Watch::new(settings, timing.perf_period_ns(), sink, listener);
+        watch.use_runtime(Collector::new(&session, settings.clock, timing, watch.origin_ns()));
         let family = self.last_family.insert(self.launcher.start(command)?);
-        let outcome = family.follow(&self.launcher, || collector.collect(), on_wait);
-        let (mut notes, lost_samples) = collector.finish();
+        let outcome = family.follow(&self.launcher, &mut watch);
+        let watched = watch.finish();
         drop(session);
-        if !converter.has_seen_threads() && notes.is_empty() {
-            let error = |why| Error::in_file(&self.program.path, format_args!("nothing was recorded: {why}"));
+        if !converter.has_seen_threads() && watched.notes.is_empty() && outcome.ending.is_some() {
+            let error = |why| Error::in_file(&program.path, format_args!("nothing was recorded: {why}"));
             return Err(match outcome.ending.filter(|&ending| ending != Ending::Exit(0)) {
                 Some(ending) => Failure::NeverStarted(error("it failed as it was being loaded; make sure that it runs by itself"), ending),
                 None => error("the runtime did not start in it; if it was linked with `arcprof link-flags`, link it again").into(),
             });
         }
-
-        notes.extend(self.timing.note.clone());
-        let end = RunEnd {
-            program: self.files.open_program(converter.objects(), &self.program.path),
-            cpu_seconds: outcome.cpu.as_secs_f64(),
-            period_ns: self.timing.period_ns,
-            tick_ns: self.timing.tick_ns,
-            sees_queueing: super::blocked::sees_queueing(),
-            lost_samples,
-            notes,
-        };
-        Ok((converter.finish(end), outcome))
+        let program = self.files.open_program(converter.objects(), &program.path);
+        Ok((
+            convert(converter, watched, RunEnd { program, ..run_end(timing, timing.period_ns, &outcome) }),
+            outcome,
+        ))
     }
 
-    fn record_through_gmon(
+    /// `gmon` is where the program will write its own count of calls.
+    fn run_with_perf_events(
         &mut self,
-        mut command: Command,
-        on_wait: impl FnMut(&[Straggler]),
+        program: &Program,
+        obstacle: Obstacle,
+        gmon: Option<GmonFolder>,
+        command: Command,
+        listener: Listener,
     ) -> Result<(Converted, Outcome), Failure> {
-        let folder =
-            tempfile::tempdir().map_err(|cause| Error::io(&std::env::temp_dir(), "write", &cause))?;
-        command.env("GMON_OUT_PREFIX", folder.path().join("gmon"));
-        let family = self.last_family.insert(self.launcher.start(command)?);
-        let outcome = family.follow(&self.launcher, || Duration::from_millis(100), on_wait);
-
-        // A forked child's file repeats all that came before the fork, so only the first is used.
-        let gmon = folder.path().join(format!("gmon.{}", family.program_pid()));
-        if !gmon.exists() {
-            let cause = "this static program did not reach `exit`, so it wrote no gmon.out";
-            return Err(
-                Error::in_file(&self.program.path, format_args!("{cause}; {}", program::RELINK)).into()
+        let (settings, timing) = (&self.settings, &self.timing);
+        let mut converter = Converter::new(&mut self.objects, settings.clock).within(self.budget);
+        let sink = Sink { converter: &mut converter, files: &mut self.files };
+        let mut watch = Watch::new(settings, timing.perf_period_ns(), sink, listener);
+        let watching = watch.await_program();
+        let gmon_will_do = gmon.is_some() && settings.clock == Clock::Cpu && settings.when == When::default();
+        if let (Err(refusal), false) = (&watching, gmon_will_do) {
+            let (cause, remedy) = (obstacle.cause(), obstacle.remedy());
+            let why = format_args!(
+                "it {cause}, so recording it takes perf events, but {refusal}\nwithout them, {remedy}"
             );
+            return Err(Error::in_file(&program.path, why).into());
         }
-        let mut profile = load::load(&[self.program.path.clone(), gmon], |_, _| {})?;
-        let evidence = "The program is static and lacks arcprof's runtime, so this profile comes from the \
-                        gmon.out that its first process wrote, and totals are estimates.";
-        let cure = format!("For measured ones, {}.", program::RELINK);
-        profile.runs[0].notes.push(Finding::advice("static-gmon-fallback", evidence).cure(cure));
-        Ok((Converted { profile, moved_calls: Vec::new() }, outcome))
+        let family = self.last_family.insert(self.launcher.start(command)?);
+        let outcome = family.follow(&self.launcher, &mut watch);
+        let (watched, pid) = (watch.finish(), family.program_pid());
+        if let (Err(_), Some(gmon)) = (watching, &gmon) {
+            return Ok((
+                Converted { profile: gmon.profile(&program.path, pid)?, moved_calls: Vec::new() },
+                outcome,
+            ));
+        }
+        let executable = self.files.open_program(converter.objects(), &program.path);
+        let end = RunEnd { program: executable, ..run_end(timing, timing.perf_period_ns(), &outcome) };
+        let mut converted = convert(converter, watched, end);
+        if let Some(gmon) = gmon {
+            converted.profile = gmon.add_calls(converted.profile, &program.path, pid);
+        }
+        Ok((converted, outcome))
+    }
+
+    fn attach(&mut self, process: &Running, listener: Listener) -> Result<(Converted, Outcome)> {
+        let (Running { pid, name, .. }, timing) = (process, &self.timing);
+        let mut converter = Converter::new(&mut self.objects, self.settings.clock).within(self.budget);
+        let sink = Sink { converter: &mut converter, files: &mut self.files };
+        let mut watch = Watch::new(&self.settings, timing.perf_period_ns(), sink, listener);
+        watch
+            .attach(*pid)
+            .map_err(|refusal| Error::new(format_args!("cannot attach to {name} (pid {pid}): {refusal}")))?;
+        watch.tell(Status::Attached { pid: *pid, name });
+        watch.tell(Status::Starting);
+        let outcome = process.follow(&self.launcher, &mut watch);
+        let watched = watch.finish();
+        Ok((convert(converter, watched, run_end(timing, timing.perf_period_ns(), &outcome)), outcome))
     }
 
     /// The memory that it may use.
@@ -172,9 +243,9 @@ impl Recorder {
         self.launcher.run_aside(script)
     }
 
-    /// Waits for a program that outlived its recording. `None` if another signal came first.
-    pub fn wait_for_program(&mut self) -> Option<Ending> {
-        self.last_family.as_mut()?.wait_for_program(&self.launcher)
+    /// Waits for a program that outlived its recording. It has no ending if a signal told us to go first.
+    pub fn wait_for_program(&mut self) -> (Option<Ending>, Option<Interruption>) {
+        self.last_family.as_mut().map_or((None, None), |family| family.wait_for_program(&self.launcher))
     }
 }
 
@@ -185,6 +256,29 @@ fn distribution() -> String {
     let value = |key: &str| text.as_deref()?.lines().find_map(|line| line.strip_prefix(key));
     let values = ["ID=", "ID_LIKE="].into_iter().filter_map(value);
     values.map(|value| value.trim_matches(['"', '\''])).collect::<Vec<_>>().join(" ")
+}
+
+/// It lacks the program, and what the captures missed.
+fn run_end(timing: &Timing, period_ns: u64, outcome: &Outcome) -> RunEnd {
+    RunEnd {
+        program: None,
+        cpu_seconds: outcome.cpu.as_secs_f64(),
+        period_ns,
+        tick_ns: timing.tick_ns,
+        sees_queueing: super::blocked::sees_queueing(),
+        lost_samples: 0,
+        notes: Vec::from_iter(timing.note.clone()),
+    }
+}
+
+fn convert(
+    converter: Converter,
+    Watched { coverage, notes, lost_samples }: Watched,
+    end: RunEnd,
+) -> Converted {
+    let mut converted = converter.finish(RunEnd { notes: [notes, end.notes].concat(), lost_samples, ..end });
+    converted.profile.runs[0].coverage = coverage;
+    converted
 }
 
 pub fn host_name() -> String {

@@ -1,6 +1,6 @@
 //! The recorder on a host that has no runtime.
 
-use super::{Failure, Recording, Settings, StaticRuntime, Straggler};
+use super::{Failure, Interruption, Recording, Settings, StaticRuntime, Status};
 use crate::error::{Error, Result};
 use crate::profile::Ending;
 use crate::profile::coarsen::Budget;
@@ -19,7 +19,7 @@ impl Recorder {
         Err(unsupported().into())
     }
 
-    pub fn record(&mut self, _: impl FnMut(&[Straggler])) -> Result<Recording, Failure> {
+    pub fn record(&mut self, _: impl FnMut(Status)) -> Result<Recording, Failure> {
         match *self {}
     }
 
@@ -31,7 +31,7 @@ impl Recorder {
         match *self {}
     }
 
-    pub fn wait_for_program(&mut self) -> Option<Ending> {
+    pub fn wait_for_program(&mut self) -> (Option<Ending>, Option<Interruption>) {
         match *self {}
     }
 }

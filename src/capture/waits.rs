@@ -5,6 +5,7 @@
 //! kernel's count of its turns on a CPU proves that it was in the same place in all of them.
 
 use std::fs::File;
+use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 
@@ -14,6 +15,7 @@ use super::remote::Remote;
 use crate::convert::event::{Sample, Source, Spent};
 use crate::convert::unwind::Registers;
 use crate::convert::{Renumbering, SeenStack};
+use crate::profile::Clock;
 
 /// A round has about this many looks at threads that have long stood still.
 const LOOKS_AT_IDLERS: usize = 16;
@@ -23,6 +25,41 @@ const STILL_ROUNDS_PER_GAP: u64 = 8;
 pub fn now_ns() -> u64 {
     let now = clock_gettime(ClockId::Monotonic);
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// How often a capture does its rounds.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    clock: Clock,
+    period: Duration,
+    /// How long the last round took to poll.
+    last_polling: Duration,
+}
+
+impl Pace {
+    const CPU_INTERVAL: Duration = Duration::from_millis(10);
+
+    pub fn new(clock: Clock, period_ns: u64) -> Self {
+        let period = Duration::from_nanos(period_ns).clamp(Duration::from_micros(500), Self::CPU_INTERVAL);
+        Self { clock, period, last_polling: Duration::ZERO }
+    }
+
+    /// Calls `poll` if the clock counts waiting, and returns how long after this round's start the next is due.
+    pub fn poll(&mut self, poll: impl FnOnce()) -> Duration {
+        /// With thousands of threads, polling slows down to stay within this share of one CPU.
+        const POLLING_SHARE: u32 = 4;
+        if self.clock == Clock::Cpu {
+            return Self::CPU_INTERVAL;
+        }
+        let start = Instant::now();
+        poll();
+        // One slow round is no reason to pause, which would charge a long time to the next stack seen.
+        let latest = start.elapsed();
+        let polling = latest.min(std::mem::replace(&mut self.last_polling, latest));
+        // Uneven intervals cannot fall into step with the program's.
+        let unevenness = 0.75 + (now_ns() % 1009) as f64 / 2018.0;
+        self.period.mul_f64(unevenness).max(polling * POLLING_SHARE)
+    }
 }
 
 /// One pass over all the threads.

@@ -1,10 +1,36 @@
 //! Telling the user and the shell how a recorded program ended.
 
 use super::output;
-use crate::capture::Interruption;
+use crate::capture::{Interruption, Recorder};
 use crate::profile::{Ending, Finding, Profile};
 
-const SIGINT: i32 = 2;
+pub const SIGINT: i32 = 2;
+
+/// What has become of the runs of one `record` command.
+#[derive(Default)]
+pub struct Fate {
+    /// Of the first run that failed, or else of the last.
+    pub ending: Option<Ending>,
+    pub interruption: Option<Interruption>,
+    /// Whether a program that we started has outlived its recording.
+    pub is_running: bool,
+}
+
+impl Fate {
+    /// Takes in how the latest run ended, or that it has not.
+    pub fn take(&mut self, ending: Option<Ending>, interruption: Option<Interruption>) {
+        let is_abandoned = ending.is_none() && interruption.is_some();
+        if self.ending.is_none_or(|earlier| earlier == Ending::Exit(0)) || is_abandoned {
+            self.ending = ending;
+        }
+        (self.interruption, self.is_running) = (interruption, ending.is_none());
+    }
+
+    pub fn wait_for_program(&mut self, recorder: &mut Recorder) {
+        let (ending, interruption) = recorder.wait_for_program();
+        self.take(ending, self.interruption.or(interruption));
+    }
+}
 
 /// Says what a shell would have said of the first run that died of a signal.
 pub fn mention_death(profile: &Profile) {

@@ -14,10 +14,12 @@ mod output;
 mod overwrite;
 mod progress;
 mod record;
+mod recording_status;
 mod report;
 mod runs;
 mod sources;
 mod views;
+mod when;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

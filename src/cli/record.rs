@@ -1,4 +1,4 @@
-//! `arcprof record`: run a program, once or several times, and store its profile.
+//! `arcprof record`: run a program once or several times, or attach to one, and store its profile.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,12 +6,15 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 
+use super::ending::Fate;
 use super::overwrite::{self, Writing};
+use super::recording_status::Narrator;
 use super::runs::Runs;
+use super::when;
 use super::{ending, output, progress};
 use crate::analysis::{diagnose, stats};
 use crate::capture::destination::{self, Identity};
-use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Straggler};
+use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Target};
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
 use crate::format::native;
@@ -28,6 +31,11 @@ pub struct Arguments {
     /// Where to store the profile; %p, %r and %h stand for pid, rank and host [default: profile.arcprof]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+
+    /// Attach to this running process, until Ctrl-C, --duration or its end
+    #[arg(short, long, value_name = "PID", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    #[arg(conflicts_with_all = ["command", "repeat", "until_error", "warmup", "prepare", "ignore_failure"])]
+    pid: Option<u32>,
 
     /// Which time to measure
     #[arg(long, value_enum, default_value = "cpu")]
@@ -67,8 +75,11 @@ pub struct Arguments {
     quiet: bool,
 
     /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "CMD", value_hint = ValueHint::CommandWithArguments)]
+    #[arg(required_unless_present = "pid", trailing_var_arg = true, value_name = "CMD", value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
+
+    #[command(flatten)]
+    when: when::Flags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -111,7 +122,8 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         ClockName::Wall => Clock::Wall,
     };
     let mut recorder = Recorder::new(Settings {
-        command: arguments.command.clone(),
+        target: arguments.pid.map_or_else(|| Target::Command(arguments.command.clone()), Target::Process),
+        when: arguments.when.when(),
         clock,
         rate: arguments.rate,
         rank: identity.rank,
@@ -121,12 +133,12 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         std::env::var_os("GMON_OUT_PREFIX").as_deref(),
         &identity,
     )?;
-    let file = create_output(&path, &arguments.command[..1])?;
+    let file = create_output(&path, arguments.command.get(..1).unwrap_or_default())?;
 
     let runs = Runs::new(recorder.budget());
-    let mut series = Series { arguments, recorder: &mut recorder, runs, ending: None, interruption: None };
+    let mut series = Series { arguments, recorder: &mut recorder, runs, fate: Fate::default() };
     let outcome = series.run();
-    let Series { runs, mut ending, interruption, .. } = series;
+    let Series { runs, mut fate, .. } = series;
     if let Some(profile) = runs.finish()? {
         store(&profile, file, &path)?;
         if !arguments.quiet {
@@ -134,9 +146,16 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         }
     }
     outcome?;
-    if ending.is_none() && interruption.is_some_and(Interruption::leaves_program_alone) {
-        output::note("arcprof: the recording has ended; waiting for the program, which still runs\n");
-        ending = recorder.wait_for_program();
+    if fate.is_running && fate.interruption.is_none_or(Interruption::leaves_program_alone) {
+        if fate.interruption.is_some() || !arguments.quiet {
+            output::note("arcprof: the recording has ended; waiting for the program, which still runs\n");
+        }
+        fate.wait_for_program(&mut recorder);
+    }
+    let Fate { ending, mut interruption, .. } = fate;
+    // With no duration, Ctrl-C is the very way to finish with a process that we attached to.
+    if arguments.pid.is_some() && arguments.when.when().duration.is_none() {
+        interruption = interruption.filter(|interruption| interruption.signal != ending::SIGINT);
     }
     ending::pass_on(interruption, ending);
     Ok(ending.or(interruption.map(|interruption| Ending::Signal(interruption.signal))).map_or(0, status_of))
@@ -155,9 +174,7 @@ struct Series<'a> {
     arguments: &'a Arguments,
     recorder: &'a mut Recorder,
     runs: Runs,
-    /// Of the first run that failed, or else of the last.
-    ending: Option<Ending>,
-    interruption: Option<Interruption>,
+    fate: Fate,
 }
 
 impl Series<'_> {
@@ -179,10 +196,16 @@ impl Series<'_> {
             if step >= warmup.into() {
                 self.runs.add(profile)?;
             }
-            if self.interruption.is_some() {
+            // After --duration, the last run's profile is written without waiting for the program.
+            if self.fate.is_running && self.fate.interruption.is_none() && step + 1 < steps {
+                self.fate.wait_for_program(self.recorder);
+            }
+            if self.fate.interruption.is_some() {
                 break;
             }
-            if self.ending != Some(Ending::Exit(0)) && !self.arguments.ignore_failure {
+            if self.fate.ending.is_some_and(|ending| ending != Ending::Exit(0))
+                && !self.arguments.ignore_failure
+            {
                 if step + 1 < steps {
                     bar.suspend(|| output::warning(&"the program failed, so it is not run again; --ignore-failure goes on regardless"));
                 }
@@ -216,30 +239,15 @@ impl Series<'_> {
         if let Some(script) = &self.arguments.prepare {
             self.recorder.prepare(script)?;
         }
-        let Recording { mut profile, moved_calls, ending, interruption } = self.recorder.record(announce)?;
+        let mut narrator = Narrator::new(self.arguments.when.when(), self.arguments.quiet);
+        let Recording { mut profile, moved_calls, ending, interruption } =
+            self.recorder.record(|status| narrator.hear(status))?;
         let tail_calls = diagnose::tail_calls(&profile, &moved_calls);
         profile.runs[0].notes.extend(tail_calls.into_iter().chain(ending::cut_short(interruption, ending)));
-        if self.ending.is_none_or(|earlier| earlier == Ending::Exit(0)) || ending.is_none() {
-            self.ending = ending;
-        }
-        self.interruption = interruption;
+        self.fate.take(ending, interruption);
+        self.fate.is_running &= self.arguments.pid.is_none();
         Ok(profile)
     }
-}
-
-fn announce(stragglers: &[Straggler]) {
-    const MOST_NAMED: usize = 8;
-    let name = |process: &Straggler| format!("{} (pid {})", names::safe(&process.name), process.pid);
-    let mut list: Vec<_> = stragglers.iter().take(MOST_NAMED).map(name).collect();
-    match stragglers.len() {
-        0 => list.push("its descendants".to_owned()),
-        count if count > MOST_NAMED => list.push(format!("{} more", count - MOST_NAMED)),
-        _ => {}
-    }
-    output::note(&format!(
-        "arcprof: the program has ended; waiting for {}. Ctrl-C ends the recording.\n",
-        list.join(", ")
-    ));
 }
 
 /// A recording can have taken days, so if its own place fails it, another is tried.

@@ -12,7 +12,8 @@ use crate::profile::LinkAddr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub object: ObjectId,
-    /// 0 in an object that has no code to read.
+    /// In generated code, the address in the process until `Generated::spot` replaces it. 0 in any
+    /// other object that has no code to read.
     pub address: LinkAddr,
 }
 
@@ -30,28 +31,52 @@ struct Region {
     end: RunAddr,
     object: ObjectId,
     bias: Option<u64>,
+    is_generated: bool,
 }
 
 impl Region {
     fn new(mapping: &Mapping, objects: &Objects) -> Self {
         let bias = objects[mapping.object].code.as_ref().and_then(|code| code.bias(mapping));
-        Self { end: mapping.addresses.end, object: mapping.object, bias }
+        Self {
+            end: mapping.addresses.end,
+            object: mapping.object,
+            bias,
+            is_generated: objects[mapping.object].is_generated(),
+        }
     }
 
     fn place(self, address: RunAddr) -> Place {
         // A prelinked library can load below its link address, so the bias may wrap.
         Place {
             object: self.object,
-            address: LinkAddr(self.bias.map_or(0, |bias| address.0.wrapping_sub(bias))),
+            address: LinkAddr(
+                self.bias.or(self.is_generated.then_some(0)).map_or(0, |bias| address.0.wrapping_sub(bias)),
+            ),
         }
     }
 }
 
 /// The code of a process at one time, by start address.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Layout(BTreeMap<RunAddr, Region>);
 
 impl Layout {
+    /// As with `mmap`, the new region takes the place of whatever it overlaps.
+    fn insert(&mut self, start: RunAddr, region: Region) {
+        while let Some((&old_start, &old)) =
+            self.0.range(..region.end).next_back().filter(|(_, old)| old.end > start)
+        {
+            self.0.remove(&old_start);
+            if old.end > region.end {
+                self.0.insert(region.end, old);
+            }
+            if old_start < start {
+                self.0.insert(old_start, Region { end: start, ..old });
+            }
+        }
+        self.0.insert(start, region);
+    }
+
     fn find(&self, address: RunAddr) -> Option<Place> {
         let (_, region) = self.0.range(..=address).next_back()?;
         (address < region.end).then(|| region.place(address))
@@ -84,7 +109,7 @@ impl AddressSpace {
         if let Some(id) = mapping.id {
             self.by_id.entry(id).or_insert(region);
         }
-        layout.0.insert(mapping.addresses.start, region);
+        layout.insert(mapping.addresses.start, region);
         if self.epochs.len() > EPOCHS_KEPT {
             self.epochs.pop_first();
         }
@@ -108,6 +133,10 @@ impl AddressSpace {
             Some(region) => Some(region.place(address)),
             None => self.find(address, latest),
         }
+    }
+
+    pub fn present_only(&self) -> Self {
+        Self { present: self.present.clone(), ..Self::default() }
     }
 
     pub fn forget_present(&mut self) {

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address_space::Place;
 use super::event::{RunEnd, Source};
+use super::generated::Generated;
 use super::ledger::{BySource, Extent, Ledger, RawArc, SeenStack, StackTree, ThreadLedger, Work};
 use super::objects::{self, ObjectId, Objects, Owner};
 use super::{Converted, weights};
@@ -16,8 +17,10 @@ use crate::symbols::{self, CountedCall, Image, Resolver};
 
 pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, grain: u64, end: RunEnd) -> Converted {
     let factors = weights::factors(&collected, end.period_ns.max(end.tick_ns) as f64 / 1e9);
+    let generated = std::mem::take(&mut collected.generated);
     let mut namer = Namer {
         objects,
+        generated: &generated,
         builder: Builder::new(Origin::Recording, clock),
         resolvers: FxHashMap::default(),
         notes: Vec::new(),
@@ -163,6 +166,7 @@ enum Frame {
 
 struct Namer<'a> {
     objects: &'a Objects,
+    generated: &'a Generated,
     builder: Builder,
     /// `None` for an object that has no code to read.
     resolvers: FxHashMap<ObjectId, Option<Resolver<'a>>>,
@@ -179,7 +183,7 @@ impl<'a> Namer<'a> {
         let object = &self.objects[id];
         let resolver = self.resolvers.entry(id).or_insert_with(|| {
             let code = object.code.as_ref().filter(|code| !code.was_overwritten());
-            if code.is_none() && object.name.starts_with('/') && !object.name.starts_with("/memfd:") {
+            if code.is_none() && object.name.starts_with('/') && !object.is_generated() {
                 let evidence = format!(
                     "{} could not be read as it was when it ran, so its functions have no names.",
                     object.name
@@ -205,6 +209,9 @@ impl<'a> Namer<'a> {
     fn location(&mut self, place: Place) -> LocationId {
         if let Some((resolver, builder)) = self.resolver(place.object) {
             return resolver.location(builder, place.address);
+        }
+        if self.objects[place.object].is_generated() {
+            return self.generated.location(&mut self.builder, place.address);
         }
         let module = self.module(place.object);
         let name = self.builder.profile()[module].name().trim_matches(['[', ']']);

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::address_space::Place;
 use super::event::{Sample, Source, Spent};
+use super::generated::Generated;
 use super::objects::ObjectId;
 use super::track::Track;
 use super::unwind::End;
@@ -13,6 +14,7 @@ use crate::profile::Arguments;
 #[derive(Default)]
 pub struct Ledger {
     pub tree: StackTree,
+    pub generated: Generated,
     pub processes: Vec<ProcessLedger>,
     /// Those that have ended.
     pub threads: Vec<ThreadLedger>,

@@ -9,8 +9,10 @@ mod address_space;
 mod assemble;
 mod crowding;
 pub mod event;
+mod generated;
 mod ledger;
 pub mod objects;
+mod stretches;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
 mod track;
@@ -23,14 +25,15 @@ use self::address_space::{AddressSpace, Place};
 use self::crowding::Crowding;
 pub use self::crowding::Renumbering;
 use self::event::*;
-pub use self::ledger::SeenStack;
-use self::ledger::{Extent, Ledger, ProcessLedger, RawArc, ThreadLedger, Work};
+pub use self::ledger::{Extent, SeenStack};
+use self::ledger::{Ledger, ProcessLedger, RawArc, ThreadLedger, Work};
 use self::objects::Objects;
+use self::stretches::Stretches;
 use self::unwind::{CodeView, End, StackMemory, Unwinder};
 use self::weights::Window;
 use crate::profile::Arguments;
 use crate::profile::coarsen::Budget;
-use crate::profile::{Clock, MovedCalls, Profile};
+use crate::profile::{Clock, Coverage, MovedCalls, Profile};
 
 struct LiveProcess {
     /// Index in `Ledger::processes`.
@@ -61,6 +64,8 @@ pub struct Converter<'a> {
     processes: FxHashMap<ProcessKey, LiveProcess>,
     threads: FxHashMap<ThreadKey, LiveThread>,
     ledger: Ledger,
+    stretches: Stretches,
+    samples_taken: u64,
     timeline_bound: track::Bound,
     crowding: Crowding,
 }
@@ -74,6 +79,8 @@ impl<'a> Converter<'a> {
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
             ledger: Ledger::default(),
+            stretches: Stretches::default(),
+            samples_taken: 0,
             timeline_bound: track::Bound::default(),
             crowding: Crowding::new(Budget::USUAL),
         }
@@ -117,6 +124,58 @@ impl<'a> Converter<'a> {
         }
     }
 
+    /// For a process whose executable was not known at its start: `entry` is in its code.
+    pub fn locate_executable(&mut self, process: ProcessKey, entry: RunAddr) {
+        self.processes.entry(process).and_modify(|process| process.entry = entry);
+    }
+
+    /// Gives a forked process its parent's code.
+    pub fn copy_code(&mut self, parent: ProcessKey, child: ProcessKey) {
+        if let [Some(parent), Some(child)] = self.processes.get_disjoint_mut([&parent, &child]) {
+            (child.entry, child.space) = (parent.entry, parent.space.present_only());
+        }
+    }
+
+    /// The processes that have been seen in generated code since this was last asked: for each, the
+    /// number to give `name_generated_code`, which outlasts it, and its pid.
+    pub fn take_generators(&mut self) -> Vec<(usize, u32)> {
+        let newcomers = self.ledger.generated.take_newcomers().into_iter();
+        newcomers.map(|index| (index, self.ledger.processes[index].pid)).collect()
+    }
+
+    /// Takes in whole lines of a process's perf map.
+    pub fn name_generated_code(&mut self, process: usize, lines: &[u8]) {
+        self.ledger.generated.read(process, lines);
+    }
+
+    /// Samples from this time on are left out.
+    pub fn pause(&mut self, at: f64) {
+        self.stretches.pause(at);
+    }
+
+    pub fn resume(&mut self, at: f64) {
+        self.stretches.resume(at);
+    }
+
+    pub fn is_recorded(&self, at: f64) -> bool {
+        self.stretches.contains(at)
+    }
+
+    /// Of a run whose recording ends at that time.
+    pub fn coverage(&self, end: f64) -> Coverage {
+        self.stretches.coverage(end)
+    }
+
+    pub fn samples_taken(&self) -> u64 {
+        self.samples_taken
+    }
+
+    /// What stands for the stack of a thread that was in the kernel, where that is all that is known.
+    pub fn kernel_stack(&mut self) -> Option<SeenStack> {
+        self.unwinder.places = vec![Place { object: objects::KERNEL, ..Place::UNKNOWN }];
+        self.keep_walk(End::Root)
+    }
+
     /// The mappings of [`Moment::Now`] may no longer hold.
     pub fn forget_present(&mut self, process: ProcessKey) {
         if let Some(process) = self.processes.get_mut(&process) {
@@ -141,7 +200,7 @@ impl<'a> Converter<'a> {
         look_again: impl FnOnce(&mut Objects) -> Vec<Mapping>,
     ) -> Option<SeenStack> {
         let Snapshot { registers, memory, moment } = snapshot;
-        let space = &mut self.processes.get_mut(&process)?.space;
+        let LiveProcess { space, index, .. } = self.processes.get_mut(&process)?;
         let mut end =
             self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
         let found = if end == End::UnknownCode { look_again(self.objects) } else { Vec::new() };
@@ -149,6 +208,15 @@ impl<'a> Converter<'a> {
             found.iter().for_each(|mapping| space.add(mapping, self.objects));
             end = self.unwinder.walk(CodeView { objects: self.objects, space, moment }, memory, registers);
         }
+        for place in self.unwinder.places.iter_mut().filter(|place| self.objects[place.object].is_generated())
+        {
+            place.address = self.ledger.generated.spot(*index, RunAddr(place.address.0));
+        }
+        self.keep_walk(end)
+    }
+
+    /// The stack that the unwinder holds.
+    fn keep_walk(&mut self, end: End) -> Option<SeenStack> {
         let node = self.crowding.insert(&mut self.ledger.tree, &mut self.unwinder.places)?;
         Some(SeenStack { node, extent: Extent::of(end), work: Work::Own })
     }
@@ -164,10 +232,15 @@ impl<'a> Converter<'a> {
 
     pub fn sample(&mut self, thread: ThreadKey, sample: Sample) {
         let Some(LiveThread { ledger, window, .. }) = self.threads.get_mut(&thread) else { return };
-        match (window, sample.source, sample.cpu_clock) {
-            (Some(window), Source::Tick, Some(cpu)) => window.add(sample, cpu, ledger),
-            _ => ledger.book(sample),
-        }
+        self.stretches.divide(sample, |sample| {
+            if matches!(sample.spent, Spent::In { .. }) {
+                self.samples_taken += u64::from(sample.count);
+            }
+            match (window.as_mut(), sample.source, sample.cpu_clock) {
+                (Some(window), Source::Tick, Some(cpu)) => window.add(sample, cpu, ledger),
+                _ => ledger.book(sample),
+            }
+        });
         if self.timeline_bound.is_due() {
             self.bound_timeline();
         }

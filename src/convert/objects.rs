@@ -10,6 +10,7 @@ use object::{Object as _, ObjectSegment};
 
 use super::event::Mapping;
 use super::unwind::Tables;
+use crate::profile::GENERATED_CODE;
 use crate::symbols::Image;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,8 @@ pub struct ObjectId(u32);
 
 /// Code that is in no known mapping.
 pub const UNKNOWN: ObjectId = ObjectId(0);
+/// Stands for all of the kernel's code.
+pub const KERNEL: ObjectId = ObjectId(1);
 
 pub struct Object {
     /// A path, or a name in square brackets.
@@ -24,6 +27,15 @@ pub struct Object {
     /// `None` for code that has no file that we can read.
     pub code: Option<Code>,
     pub owner: Owner,
+}
+
+impl Object {
+    /// Whether it is memory that the process filled with code itself. Some runtimes map a memory
+    /// file twice for that, once to write and once to run.
+    pub fn is_generated(&self) -> bool {
+        const STARTS: [&str; 5] = [GENERATED_CODE, "/memfd:", "[anon:", "[heap]", "/dev/zero"];
+        self.code.is_none() && STARTS.iter().any(|start| self.name.starts_with(start))
+    }
 }
 
 /// Whose code an object is.
@@ -80,8 +92,8 @@ impl Objects {
         let (preloader, queue) = mpsc::channel::<Arc<Image>>();
         let _ =
             std::thread::Builder::new().spawn(move || queue.into_iter().for_each(|image| image.preload()));
-        let unknown = Object { name: "[unknown]".to_owned(), code: None, owner: Owner::Program };
-        Self { all: vec![unknown], preloader }
+        let codeless = |name: &str| Object { name: name.to_owned(), code: None, owner: Owner::Program };
+        Self { all: vec![codeless("[unknown]"), codeless("[kernel]")], preloader }
     }
 
     /// `image` is `None` for code that has no file that can be read.

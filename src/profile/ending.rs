@@ -20,7 +20,12 @@ const CRASHES: [(&str, &str); 7] = [
     ("SIGSYS", "forbidden system call"),
 ];
 
-fn signal_name(number: i32) -> String {
+/// `name` lacks its `SIG`.
+pub fn signal_number(name: &str) -> Option<i32> {
+    SIGNALS.into_iter().zip(1..).find_map(|(known, at)| (known == name).then_some(at))
+}
+
+pub fn signal_name(number: i32) -> String {
     let name = SIGNALS.iter().zip(1..).find(|&(_, at)| at == number);
     name.map_or_else(|| format!("signal {number}"), |(name, _)| format!("SIG{name}"))
 }

@@ -28,9 +28,13 @@ pub use builder::Builder;
 pub use certainty::Certainty;
 pub use circumstance::Circumstance;
 pub use coverage::Coverage;
+pub use ending::{signal_name, signal_number};
 pub use finding::{Cure, Finding, Severity};
 pub use id::*;
 pub use model::*;
 pub use placement::{BinPart, Platform, Segment};
 pub use state::State;
 pub use validate::{Invalid, limits};
+
+/// The module of code that a process made itself, and the function for what has no name there.
+pub const GENERATED_CODE: &str = "[generated code]";

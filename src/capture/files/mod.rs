@@ -4,6 +4,7 @@ mod layout;
 mod moved;
 mod rebuilt;
 
+use std::collections::hash_map::Entry;
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::ops::Range;
@@ -16,10 +17,18 @@ use rustc_hash::FxHashMap;
 use self::layout::{Layout, Line};
 use super::preload::embedded;
 use super::procfs::Task;
+use crate::convert::Converter;
 use crate::convert::event::RunAddr;
 use crate::convert::objects::{FileVersion, ObjectId, Objects, Owner};
+use crate::profile::GENERATED_CODE;
 use crate::protocol::MapsLine;
 use crate::symbols::Image;
+
+/// Where events go.
+pub struct Sink<'a, 'b> {
+    pub converter: &'a mut Converter<'b>,
+    pub files: &'a mut Files,
+}
 
 /// Which object each file has become, so that it is opened once.
 pub struct Files {
@@ -95,11 +104,8 @@ impl Files {
                     file.and_then(|(file, _)| Image::from_file(file, name).ok())
                 }
             };
-            let name = if path.is_empty() {
-                "[generated code]".to_owned()
-            } else {
-                name.to_string_lossy().into_owned()
-            };
+            let name =
+                if path.is_empty() { GENERATED_CODE.to_owned() } else { name.to_string_lossy().into_owned() };
             objects.add(name, image, version, if is_runtime { Owner::Runtime } else { Owner::Program })
         })
     }
@@ -122,6 +128,42 @@ impl Files {
         let object = self.open_file(objects, &rest);
         let file = objects[object].code.as_ref()?.image.bytes();
         Some((object, moved::offset_in(file, &next, &(copy.addresses.start.0..copy.addresses.end.0))?))
+    }
+
+    /// The file that a process knows as `path`, and that we reach as `found`.
+    pub fn open_elsewhere(
+        &mut self,
+        objects: &mut Objects,
+        path: &[u8],
+        found: &Path,
+        version: FileVersion,
+    ) -> ObjectId {
+        *self.opened.entry((path.to_owned(), version)).or_insert_with(|| {
+            let name = Path::new(OsStr::from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path)));
+            let file = open_regular(found).filter(|(_, opened)| *opened == version);
+            let image = file.and_then(|(file, _)| Image::from_file(file, name).ok());
+            objects.add(name.to_string_lossy().into_owned(), image, version, Owner::Program)
+        })
+    }
+
+    /// The vDSO of 32-bit processes, which is not ours. `read` is asked for it until one gives it.
+    pub fn narrow_vdso(
+        &mut self,
+        objects: &mut Objects,
+        read: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Option<ObjectId> {
+        Some(match self.opened.entry((b"[32-bit vdso]".to_vec(), FileVersion::default())) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let image = Image::from_bytes("[vdso]", read()?).ok()?;
+                *new.insert(objects.add(
+                    "[vdso]".to_owned(),
+                    Some(image),
+                    FileVersion::default(),
+                    Owner::Program,
+                ))
+            }
+        })
     }
 
     /// The program that the user named, if it is an executable and not a script.

@@ -2,29 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
-use super::process::{LiveProcess, Sink};
+use super::process::LiveProcess;
 use super::session::Session;
 use super::shortfalls::Shortfalls;
+use super::tally::Counting;
 use super::thread::{self, LiveThread};
-use crate::capture::files::Files;
+use crate::capture::files::Sink;
 use crate::capture::rate::Timing;
-use crate::capture::waits::{Round, now_ns};
-use crate::convert::Converter;
+use crate::capture::waits::{Pace, Round};
+use crate::convert::Renumbering;
 use crate::convert::event::{ProcessKey, ProcessStart, RunAddr};
 use crate::profile::{Clock, Finding};
 use crate::protocol::{Owner, state};
 
-pub struct Collector<'a, 'b> {
+pub struct Collector<'a> {
     session: &'a Session,
-    clock: Clock,
     timing: &'a Timing,
-    sink: Sink<'a, 'b>,
     /// By slot.
     threads: BTreeMap<usize, LiveThread>,
     /// By the runtime's number.
@@ -33,83 +32,86 @@ pub struct Collector<'a, 'b> {
     unloadings: u32,
     started_ns: u64,
     round: Round,
-    /// How long the last round took to poll.
-    last_polling: Duration,
+    pace: Pace,
+    counting: Counting,
+    /// The processes that have appeared since they were last asked for, each with the time.
+    newcomers: Vec<(u32, u64)>,
 }
 
-impl<'a, 'b> Collector<'a, 'b> {
-    /// Must be made before the program starts.
-    pub fn new(
-        session: &'a Session,
-        converter: &'a mut Converter<'b>,
-        files: &'a mut Files,
-        clock: Clock,
-        timing: &'a Timing,
-    ) -> Self {
-        let started_ns = now_ns();
+impl<'a> Collector<'a> {
+    /// The times of samples count from `started_ns`, which must be before the program starts.
+    pub fn new(session: &'a Session, clock: Clock, timing: &'a Timing, started_ns: u64) -> Self {
         Self {
             session,
-            clock,
             timing,
-            sink: Sink { converter, files },
             threads: BTreeMap::new(),
             processes: FxHashMap::default(),
             shortfalls: Shortfalls::default(),
             unloadings: 0,
             started_ns,
             round: Round::first(started_ns),
-            last_polling: Duration::ZERO,
+            pace: Pace::new(clock, timing.period_ns),
+            counting: Counting::On,
+            newcomers: Vec::new(),
         }
     }
 
     /// Does one round of work, and returns how long after its start the next is due.
-    pub fn collect(&mut self) -> Duration {
-        const CPU_INTERVAL: Duration = Duration::from_millis(10);
-        /// With thousands of threads, polling slows down to stay within this share of one CPU.
-        const POLLING_SHARE: u32 = 4;
-        self.find_threads();
-        let polling = Instant::now();
-        if self.clock == Clock::Wall {
-            self.poll_blocked();
+    pub fn collect(&mut self, sink: &mut Sink) -> Duration {
+        self.find_threads(sink);
+        let mut pace = self.pace;
+        let pause = pace.poll(|| self.poll_blocked(sink));
+        self.pace = pace;
+        self.find_the_dead(sink);
+        self.read_rings(sink);
+        self.clear_away_the_dead(sink);
+        pause
+    }
+
+    pub fn renumber(&mut self, renumbering: &Renumbering) {
+        self.threads.values_mut().for_each(|thread| thread.renumber(renumbering));
+    }
+
+    /// Begins or ends a stretch in which calls count.
+    pub fn count_calls(&mut self, counts: bool, sink: &mut Sink) {
+        let counting = if counts { Counting::On } else { Counting::Off };
+        if std::mem::replace(&mut self.counting, counting) != counting {
+            self.find_threads(sink);
+            self.threads
+                .iter_mut()
+                .for_each(|(&slot, thread)| thread.count_calls(counting, self.session, slot));
         }
-        // One slow round is no reason to pause, which would charge a long time to the next stack seen.
-        let latest = polling.elapsed();
-        let polling = latest.min(std::mem::replace(&mut self.last_polling, latest));
-        self.find_the_dead();
-        self.read_rings();
-        self.clear_away_the_dead();
-        if let Some(renumbering) = self.sink.converter.make_room() {
-            self.threads.values_mut().for_each(|thread| thread.renumber(&renumbering));
-        }
-        if self.clock == Clock::Cpu {
-            return CPU_INTERVAL;
-        }
-        // Uneven intervals cannot fall into step with the program's.
-        let unevenness = 0.75 + (now_ns() % 1009) as f64 / 2018.0;
-        let period =
-            Duration::from_nanos(self.timing.period_ns).clamp(Duration::from_micros(500), CPU_INTERVAL);
-        period.mul_f64(unevenness).max(polling * POLLING_SHARE)
+    }
+
+    /// Whether the runtime has been in the process, which may have gone on to another program since.
+    pub fn records(&self, pid: u32) -> bool {
+        self.processes.values().any(|process| process.pid == pid)
+    }
+
+    pub fn take_newcomers(&mut self) -> Vec<(u32, u64)> {
+        std::mem::take(&mut self.newcomers)
     }
 
     /// Takes in all that is left, also from threads that are still running. Returns what was missed:
-    /// the notes, and the number of lost samples.
-    pub fn finish(mut self) -> (Vec<Finding>, u64) {
-        self.find_threads();
+    /// the notes, and the number of lost samples. Perf events have recorded `rescued` of the programs
+    /// that the runtime had to leave alone.
+    pub fn finish(mut self, rescued: u32, sink: &mut Sink) -> (Vec<Finding>, u64) {
+        self.find_threads(sink);
         self.processes.values_mut().for_each(|process| process.is_gone = true);
         self.threads.values_mut().for_each(|thread| thread.is_gone = true);
-        self.read_rings();
-        self.read_rings();
+        self.read_rings(sink);
+        self.read_rings(sink);
         for (slot, thread) in std::mem::take(&mut self.threads) {
-            self.close(slot, thread);
+            self.close(slot, thread, sink);
         }
-        (self.shortfalls.notes(self.session), self.shortfalls.lost_samples)
+        (self.shortfalls.notes(self.session, rescued), self.shortfalls.lost_samples)
     }
 
-    fn find_threads(&mut self) {
+    fn find_threads(&mut self, sink: &mut Sink) {
         self.session.check_header();
         let unloadings = self.session.header().unloadings.load(Acquire);
         if std::mem::replace(&mut self.unloadings, unloadings) != unloadings {
-            self.processes.values_mut().for_each(|process| process.forget_present(self.sink.converter));
+            self.processes.values_mut().for_each(|process| process.forget_present(sink.converter));
         }
         for index in 0..self.session.slots_used() {
             let slot = self.session.slot(index);
@@ -124,26 +126,26 @@ impl<'a, 'b> Collector<'a, 'b> {
             };
             let process = self.processes.entry(number).or_insert_with(|| {
                 let (key, entry) = (ProcessKey(number.into()), RunAddr(slot.program_entry.load(Relaxed)));
-                self.sink.converter.start_process(key, ProcessStart { pid, name: thread::name(slot), entry });
+                sink.converter.start_process(key, ProcessStart { pid, name: thread::name(slot), entry });
+                self.newcomers.push((pid, slot.started_ns.load(Relaxed)));
                 LiveProcess::new(key, pid)
             });
-            let thread =
-                LiveThread::start(index, slot, owner, process.key, self.started_ns, self.sink.converter);
+            let thread = LiveThread::start(index, slot, owner, process.key, self.started_ns, sink.converter);
             self.threads.insert(index, thread);
         }
     }
 
-    fn poll_blocked(&mut self) {
+    fn poll_blocked(&mut self, sink: &mut Sink) {
         self.round = self.round.next(self.threads.len());
         for (&index, thread) in &mut self.threads {
             if let Some(process) = self.processes.get_mut(&thread.owner.process) {
                 self.shortfalls.hidden |=
-                    thread.poll(self.round, self.session.slot(index), process, &mut self.sink).is_err();
+                    thread.poll(self.round, self.session.slot(index), process, sink).is_err();
             }
         }
     }
 
-    fn find_the_dead(&mut self) {
+    fn find_the_dead(&mut self, sink: &mut Sink) {
         // After `exec`, the same pid turns up with a higher number.
         let mut newest = FxHashMap::<u32, u32>::default();
         for (&number, process) in &self.processes {
@@ -159,7 +161,7 @@ impl<'a, 'b> Collector<'a, 'b> {
         }
         if any_died {
             // They may have started threads since we looked.
-            self.find_threads();
+            self.find_threads(sink);
         }
         for (&index, thread) in &mut self.threads {
             let process = &self.processes[&thread.owner.process];
@@ -170,37 +172,37 @@ impl<'a, 'b> Collector<'a, 'b> {
 
     /// One thread's samples can need mappings that another announced, which were written before
     /// them but may be read after. So samples wait for the next reading.
-    fn read_rings(&mut self) {
+    fn read_rings(&mut self, sink: &mut Sink) {
         let mut earlier = Vec::new();
         for (&index, thread) in &mut self.threads {
             let Some(process) = self.processes.get_mut(&thread.owner.process) else { continue };
             let records = self.session.take_records(index);
-            process.take_mappings(self.session, &records, &mut self.sink);
+            process.take_mappings(self.session, &records, sink);
             earlier.push(std::mem::replace(&mut thread.unread, records));
         }
         for (thread, records) in self.threads.values_mut().zip(earlier) {
             let Some(process) = self.processes.get_mut(&thread.owner.process) else { continue };
-            thread.take_samples(self.session, &records, process, &mut self.sink);
+            thread.take_samples(self.session, &records, process, sink);
         }
     }
 
-    fn clear_away_the_dead(&mut self) {
+    fn clear_away_the_dead(&mut self, sink: &mut Sink) {
         let dead: Vec<_> = self.threads.extract_if(.., |_, thread| thread.is_gone).collect();
         for (slot, thread) in dead {
-            self.close(slot, thread);
+            self.close(slot, thread, sink);
             self.session.free(slot);
         }
         for (_, process) in self.processes.extract_if(|_, process| process.is_gone) {
-            self.sink.converter.end_process(process.key);
+            sink.converter.end_process(process.key);
         }
     }
 
-    fn close(&mut self, slot: usize, mut thread: LiveThread) {
+    fn close(&mut self, slot: usize, mut thread: LiveThread, sink: &mut Sink) {
         let Some(process) = self.processes.get_mut(&thread.owner.process) else { return };
         // Its last records were written before it was found dead, and so were their mappings.
         let records = std::mem::take(&mut thread.unread);
-        thread.take_samples(self.session, &records, process, &mut self.sink);
+        thread.take_samples(self.session, &records, process, sink);
         self.shortfalls.take_from(self.session.slot(slot), self.timing);
-        thread.close(self.session, slot, self.sink.converter);
+        thread.close(self.counting, self.session, slot, sink.converter);
     }
 }

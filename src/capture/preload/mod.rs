@@ -9,6 +9,7 @@ mod holes;
 mod process;
 mod session;
 mod shortfalls;
+mod tally;
 mod thread;
 
 pub use collector::Collector;

@@ -5,19 +5,13 @@ use std::fs::File;
 use rustc_hash::FxHashMap;
 
 use super::session::{Session, take};
-use crate::capture::files::{Files, Mapped};
+use crate::capture::files::{Mapped, Sink};
 use crate::capture::maps::MapsReader;
 use crate::convert::event::{Mapping, Moment, ProcessKey, RunAddr, Snapshot};
 use crate::convert::objects::{FileVersion, ObjectId};
 use crate::convert::unwind::StackMemory;
 use crate::convert::{Converter, SeenStack};
 use crate::protocol::{self, kind};
-
-/// Where events go.
-pub struct Sink<'a, 'b> {
-    pub converter: &'a mut Converter<'b>,
-    pub files: &'a mut Files,
-}
 
 pub struct LiveProcess {
     pub key: ProcessKey,

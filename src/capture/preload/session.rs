@@ -13,6 +13,7 @@ use rustix::process::{Resource, getrlimit};
 use rustix::thread::capabilities;
 
 use super::embedded::{Library, MemoryFile, no_shared_memory};
+use crate::capture::When;
 use crate::capture::kernel::{self, Throttle};
 use crate::capture::procfs::Task;
 use crate::capture::rate::Timing;
@@ -36,6 +37,7 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
         region_bytes,
         tick_ns,
         period_ns,
+        starts_paused,
         copying_per_mille,
         ticks_end_waits,
         pid_namespace,
@@ -50,6 +52,7 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
         region_bytes,
         tick_ns,
         period_ns,
+        starts_paused,
         copying_per_mille,
         ticks_end_waits,
         pid_namespace,
@@ -62,7 +65,7 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
 }
 
 impl Session {
-    pub fn create(timing: &Timing, library: &Library) -> Result<Self> {
+    pub fn create(timing: &Timing, library: &Library, when: &When) -> Result<Self> {
         let (slot_count, region_bytes) =
             dimensions(getrlimit(Resource::Fsize).current).map_err(no_shared_memory)?;
         let memory = MemoryFile::create("arcprof-session", SealFlags::empty(), |file| {
@@ -75,6 +78,7 @@ impl Session {
             region_bytes,
             timing.tick_ns,
             timing.period_ns,
+            when.waits_for_program().into(),
             timing.copying_per_mille,
             kernel::ticks_end_waits().into(),
             pid_namespace().unwrap_or(0),

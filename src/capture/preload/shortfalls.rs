@@ -32,10 +32,13 @@ impl Shortfalls {
         self.samples_skipped += u64::from(slot.samples_skipped.load(Relaxed));
     }
 
-    pub fn notes(&self, session: &Session) -> Vec<Finding> {
+    pub fn notes(&self, session: &Session, rescued: u32) -> Vec<Finding> {
         const MORE_MEMORY: &str = "Free some memory, and raise `ulimit -f` and `ulimit -v`";
         let header = session.header();
-        let (threads, programs) = (header.threads_missed.load(Relaxed), header.programs_missed.load(Relaxed));
+        let (threads, programs) = (
+            header.threads_missed.load(Relaxed),
+            header.programs_missed.load(Relaxed).saturating_sub(rescued),
+        );
         let Self { threads_losing_calls, threads_without_timer, threads_without_perf, .. } = self;
         let mut notes = Vec::new();
         if session.is_damaged() {
@@ -74,11 +77,11 @@ impl Shortfalls {
         notes.extend([self.slowing(), throttling(session), self.short_waits(session)].into_iter().flatten());
         if programs > 0 {
             let evidence = format!(
-                "{programs} of the programs ran unrecorded: they are 32-bit, setuid or without glibc (as with musl \
-                 or Go), or were started as another user, with fewer capabilities, under another root folder or in \
-                 another pid namespace."
+                "{programs} of the programs ran unrecorded. They are setuid; or were started as another user, with \
+                 fewer capabilities, under another root folder or in another pid namespace; or are 32-bit or \
+                 without glibc (as with musl or Go), and ended before perf events could take them over."
             );
-            let cure = "Start `arcprof record` after the change of user, rights, root or namespace.";
+            let cure = "Start `arcprof record` after the change of user, rights, root or namespace, or on that program itself.";
             notes.push(Finding::fault("programs-missed", evidence).cure(cure));
         }
         if let debugged @ 1.. = header.programs_debugged.load(Relaxed) {

@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::holes::{self, Holes, Watched};
-use super::process::{LiveProcess, Sink};
+use super::process::LiveProcess;
 use super::session::{Session, take};
+use super::tally::{Counting, Tally};
 use crate::capture::blocked::Unseen;
+use crate::capture::files::Sink;
 use crate::capture::waits::{Round, Waits, now_ns};
 use crate::convert::event::*;
 use crate::convert::unwind::{Abi, Copied, Registers};
@@ -20,6 +22,7 @@ pub struct LiveThread {
     /// Of its slot.
     index: usize,
     key: ThreadKey,
+    tally: Tally,
     holes: Holes,
     /// The latest stack of each class of cost, which also stands for the samples that are skipped.
     latest: [Option<SeenStack>; COST_CLASSES],
@@ -74,6 +77,7 @@ impl LiveThread {
             is_gone: false,
             index,
             key,
+            tally: Tally::default(),
             holes: Holes::default(),
             latest: [None; _],
             waits: Waits::new(owner.pid, owner.tid, started_ns),
@@ -239,14 +243,22 @@ impl LiveThread {
         self.latest.iter_mut().flatten().for_each(|stack| *stack = renumbering.of(*stack));
     }
 
+    /// Begins or ends a stretch in which its calls count. They count from its start unless one is begun.
+    pub fn count_calls(&mut self, counting: Counting, session: &Session, index: usize) {
+        self.tally.switch(counting, session.arcs(index));
+    }
+
     /// Hands on the thread's calls and clocks.
-    pub fn close(self, session: &Session, index: usize, converter: &mut Converter) {
+    pub fn close(mut self, counting: Counting, session: &Session, index: usize, converter: &mut Converter) {
         let slot = session.slot(index);
         if slot.owner() != Some(self.owner) {
             session.note_damage();
         }
         let mapped = |address, id| MappedAddr { address: RunAddr(address), mapping: (id != 0).then_some(id) };
-        for (arc, count) in session.arcs(index).into_iter().filter(|(arc, _)| arc.paused == 0) {
+        if counting == Counting::On {
+            self.count_calls(Counting::Off, session, index);
+        }
+        for (arc, count) in self.tally.counts().filter(|(arc, _)| arc.paused == 0) {
             let (site, hook) = (mapped(arc.site, arc.site_mapping), mapped(arc.hook, arc.hook_mapping));
             let function = (arc.function != 0).then(|| mapped(arc.function, arc.function_mapping));
             converter.arc(self.key, Arc { site, hook, function, count });

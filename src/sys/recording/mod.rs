@@ -2,6 +2,7 @@
 
 mod control;
 pub mod job_control;
+mod perf;
 mod shrunk_files;
 mod signals;
 
@@ -10,6 +11,7 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 
 pub use control::Control;
+pub use perf::{PerfEvent, Ring};
 pub use shrunk_files::read_shrunk_files_as_zeros;
 pub use signals::{Received, Signals};
 
