@@ -4,11 +4,15 @@ import argparse
 import os
 
 import analysis
+import patching
 import recording
 
 TABLES = {
     "agreement": recording.agreement,
     "counting": recording.counting,
+    "count": patching.cost,
+    "count-peers": patching.peers,
+    "count-start": patching.start_up,
     "sampling": recording.sampling,
     "latency": recording.latency,
     "peers": recording.peers,

@@ -80,6 +80,7 @@ pub extern "C" fn prepare_to_end() {
         /// A thread that owes this much has a list so long that the recorder's own looks must do.
         const DEEP_DEBT_NS: u64 = 20_000_000;
         if !thread.budget.scanning.exceeds(DEEP_DEBT_NS) {
+            super::patch::settle();
             mappings::announce_if_sampled(thread, &signals);
         }
         sampler::close_accounts(thread);

@@ -43,6 +43,10 @@ pub struct Header {
     /// The runtime library: its inode, and its path with a NUL after it.
     pub library_inode: AtomicU64,
     pub library_path: [AtomicU64; 8],
+    /// Under `--count`: the path of the file of plans, and how much of the end of each region holds the
+    /// counters of patched code. Otherwise all 0.
+    pub plans_path: [AtomicU64; 8],
+    pub counter_bytes: AtomicU64,
     /// One more than the highest slot ever claimed.
     pub slots_used: AtomicU32,
     pub processes_started: AtomicU32,
@@ -52,6 +56,8 @@ pub struct Header {
     pub threads_missed: AtomicU32,
     /// Programs that were left alone, because they could not have loaded the runtime or borne it.
     pub programs_missed: AtomicU32,
+    /// The times that a process loaded modules and could not ask for their plans.
+    pub loadings_missed: AtomicU32,
     /// Programs that were left alone because they ran under a debugger, a tracer or Valgrind.
     pub programs_debugged: AtomicU32,
     /// Waits that a tick may have ended, and that could not be made to go on.

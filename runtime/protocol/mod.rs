@@ -7,7 +7,9 @@
 mod budget;
 mod control;
 mod maps_line;
+pub mod office;
 mod perf;
+pub mod plan;
 mod records;
 mod region;
 mod tables;
@@ -37,5 +39,5 @@ pub const MAGIC: u64 = match u64::from_str_radix(env!("ARCPROF_LAYOUT"), 16) {
 pub const SIGNAL: i32 = 16;
 
 const _: () = assert!(size_of::<Header>() <= SLOTS_OFFSET);
-const _: () = assert!(table_offset(TABLE_LEVELS) as u64 <= REGION_BYTES);
 const _: () = assert!(ring_bytes(RING_LEVELS - 1) >= 4 * MAX_STACK_BYTES);
+const _: () = assert!(table_offset(TABLE_LEVELS) as u64 + office::MAX_COUNTER_BYTES <= REGION_BYTES);

@@ -9,6 +9,7 @@
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
+use super::counters;
 use crate::protocol;
 use crate::system::sys::{self, Advice};
 
@@ -22,6 +23,7 @@ pub static MULTIPLIER: Multiplier = Multiplier(AtomicU64::new(0));
 pub fn start() {
     MULTIPLIER.0.store(protocol::KEY_MULTIPLIER, Release);
     let _ = sys::advise((&raw const MULTIPLIER).addr(), size_of::<Multiplier>(), Advice::ZeroInChildren);
+    counters::follow_multiplier();
 }
 
 /// Sends the next call along every arc through the slow path. Call it after the change that it
@@ -30,6 +32,7 @@ pub fn change() {
     let _ = MULTIPLIER
         .0
         .fetch_update(SeqCst, Relaxed, |now| (now != 0).then(|| now.wrapping_add(0x6a09_e667 << 32)));
+    counters::follow_multiplier();
 }
 
 pub fn were_wiped() -> bool {

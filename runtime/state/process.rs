@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering::{AcqRel, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use super::{keys, thread};
+use super::{counters, keys, thread};
 use crate::protocol::{Owner, Slot, flag};
 use crate::system::session::{self, Session};
 use crate::system::sys;
@@ -62,6 +62,7 @@ pub fn is_paused() -> bool {
 
 pub fn set_paused(paused: bool) {
     if PAUSED.swap(paused, AcqRel) != paused {
+        counters::follow_pause();
         keys::change();
         thread::live_slots().for_each(show_pause);
     }

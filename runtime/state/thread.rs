@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::stacks::Stacks;
-use super::{accounts, budget, process, recent, ring, table, timer};
+use super::{accounts, budget, counters, process, recent, ring, table, timer};
 use crate::protocol::{ALIGNMENT, MAX_SLOTS, RING_LEVELS, Slot, TABLE_LEVELS, state};
 use crate::system::session::{self, Claim};
 use crate::system::sys::{self, Clock, Errno, Limit, SignalStack, SignalsBlocked, syscall};
@@ -29,6 +29,8 @@ pub struct Local {
     refused: Cell<bool>,
     /// Whether it is within a wrapper that has prepared a record for a new thread.
     pub is_creating: Cell<bool>,
+    #[cfg_attr(not(all(target_arch = "x86_64", not(static_link))), allow(dead_code))]
+    pub patched: counters::Local,
 }
 
 // Stable Rust cannot declare a thread-local variable without `std`, nor one that the hooks could name.
@@ -194,6 +196,7 @@ pub fn forget_after_fork() -> Option<&'static Thread> {
         entry.owner.store(VACANT, Release);
     }
     table::use_no_table();
+    counters::forget_after_fork();
     let thread = current()?;
     thread.set_owner(BUSY);
     thread.claim.set(None);
@@ -235,8 +238,10 @@ impl Thread {
 
     /// Claims a slot for the calling thread and starts sampling it.
     pub fn enrol(&self) {
-        let Some(session) = process::recording() else { return };
-        let Some(claim) = session.claim_slot() else {
+        let claim = process::recording().and_then(|session| session.claim_slot());
+        counters::attach(self.index.get(), claim);
+        let Some(session) = process::recording().or(claim.and(session::get())) else { return };
+        let Some(claim) = claim else {
             session.header.threads_missed.fetch_add(1, Relaxed);
             return;
         };

@@ -12,8 +12,8 @@ use super::imports;
 pub struct Library {
     bias: usize,
     _name: *const c_char,
-    dynamic: *const [usize; 2],
-    next: *const Library,
+    pub dynamic: *const [usize; 2],
+    pub next: *const Library,
 }
 
 /// An `Elf64_Sym`.
@@ -76,7 +76,8 @@ pub unsafe fn after_ours() -> impl Iterator<Item = &'static Library> {
 }
 
 impl Library {
-    fn entry(&self, tag: usize) -> Option<usize> {
+    /// The value of a tag in its dynamic section.
+    pub fn entry(&self, tag: usize) -> Option<usize> {
         // SAFETY: the section ends with a tag of 0.
         let entries = (0..).map(|index| unsafe { *self.dynamic.add(index) });
         entries.take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|entry| entry[1])

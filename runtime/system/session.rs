@@ -4,7 +4,7 @@ use core::cell::UnsafeCell;
 use core::ffi::CStr;
 use core::ptr::{NonNull, null_mut};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
 use super::sys::{self, Advice, Errno, File, syscall};
 use crate::protocol::{self, ALIGNMENT, Header, MAX_SLOTS, SLOTS_OFFSET, Slot, state};
@@ -23,6 +23,10 @@ pub struct Session {
     pub capabilities: u64,
     pub library_inode: u64,
     library_path: Path,
+    /// 0 unless calls are counted by patching.
+    pub counter_bytes: usize,
+    #[cfg_attr(not(all(target_arch = "x86_64", not(static_link))), allow(dead_code))]
+    plans_path: Path,
     path: Path,
 }
 
@@ -81,15 +85,35 @@ pub unsafe fn open(path: &CStr) -> Option<&'static Session> {
         tracer: header.tracer.load(Relaxed),
         capabilities: header.capabilities.load(Relaxed),
         library_inode: header.library_inode.load(Relaxed),
-        library_path: [0; _],
+        library_path: path_in(&header.library_path),
+        counter_bytes: header.counter_bytes.load(Relaxed) as usize,
+        plans_path: path_in(&header.plans_path),
         path: [0; _],
     };
-    let library = header.library_path.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes());
-    session.library_path.iter_mut().zip(library).for_each(|(to, byte)| *to = byte);
     session.path.iter_mut().zip(path.to_bytes()).for_each(|(to, byte)| *to = *byte);
     // SAFETY: the caller is the only one here, and nothing refers to the storage yet.
     SESSION.store(unsafe { (*STORAGE.0.get()).insert(session) }, Release);
     known()
+}
+
+fn path_in(words: &[AtomicU64; 8]) -> Path {
+    let mut path = [0; _];
+    path.iter_mut()
+        .zip(words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes()))
+        .for_each(|(to, byte)| *to = byte);
+    path
+}
+
+#[cfg(all(target_arch = "x86_64", not(static_link)))]
+impl Session {
+    pub fn plans_path(&self) -> &CStr {
+        CStr::from_bytes_until_nul(&self.plans_path).unwrap_or_default()
+    }
+
+    /// Where in the file the counters of a slot's thread are.
+    pub fn counters_offset(&self, claim: Claim) -> usize {
+        claim.region + self.region_bytes - self.counter_bytes
+    }
 }
 
 impl Session {
@@ -151,19 +175,24 @@ impl Session {
 
     /// Maps a part of a slot's region, with its memory allocated.
     pub fn map(&self, claim: Claim, offset: usize, bytes: usize) -> Option<NonNull<u8>> {
-        if offset + bytes > self.region_bytes {
+        if offset + bytes + self.counter_bytes > self.region_bytes {
             return None;
         }
-        let offset = claim.region + offset;
-        let start =
-            self.map_through_header(offset, bytes).or_else(|| self.map_through_path(offset, bytes))?;
-        let _ = sys::advise(start.addr().get(), bytes, Advice::KeepOutOfCoreDumps);
+        let start = self.map_sparse(claim.region + offset, bytes)?;
         if allocate(start.addr().get(), bytes) {
             return Some(start);
         }
         // SAFETY: nothing knows of the mapping yet.
         unsafe { sys::unmap(start.addr().get(), bytes) };
         None
+    }
+
+    /// Maps a part of the file, which gets its memory as it is touched.
+    pub fn map_sparse(&self, offset: usize, bytes: usize) -> Option<NonNull<u8>> {
+        let start =
+            self.map_through_header(offset, bytes).or_else(|| self.map_through_path(offset, bytes))?;
+        let _ = sys::advise(start.addr().get(), bytes, Advice::KeepOutOfCoreDumps);
+        Some(start)
     }
 
     /// Needs no descriptor and no permission, so it works in a daemon that has given up both:

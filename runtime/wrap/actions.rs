@@ -55,7 +55,8 @@ impl Action {
     fn wants_stand_in(&self, signal: c_int) -> bool {
         let wants_alternate_stack =
             self.handler > IGNORE && u64::from(self.flags) & sys::ON_ALTERNATE_STACK != 0;
-        self.handler != stand_in() && (wants_alternate_stack || self.can_be_put_off(signal))
+        let is_for_fault = self.handler > IGNORE && crate::measure::patch::must_see(signal);
+        self.handler != stand_in() && (wants_alternate_stack || is_for_fault || self.can_be_put_off(signal))
     }
 
     /// What to give the kernel in its place.

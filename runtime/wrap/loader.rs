@@ -12,7 +12,9 @@ wrappers! {
     fn dlclose(library: usize) -> c_int {
         life::catch_up();
         if let Some(thread) = thread::current() {
-            mappings::announce_if_sampled(thread, &SignalsBlocked::new());
+            let signals = SignalsBlocked::new();
+            crate::measure::patch::settle();
+            mappings::announce_if_sampled(thread, &signals);
         }
         mappings::unloading(|| real::dlclose(library))
     }

@@ -8,6 +8,7 @@
 use core::ffi::c_int;
 
 use super::alternate_stack;
+use crate::measure::patch;
 use crate::measure::resume;
 use crate::state::thread::{self, Thread};
 use crate::state::wishes;
@@ -33,8 +34,10 @@ pub extern "C" fn prepare(
         // SAFETY: as above.
         resume::note_handler(thread, unsafe { &*context });
     }
+    // SAFETY: as above.
+    let of_fault = (frame != 0).then(|| patch::handler_of_fault(signal, unsafe { &*context })).flatten();
     let distance = alternate_stack::move_frame(thread, context, frame);
-    Placement(wishes::handler(signal), distance.unwrap_or(0))
+    Placement(of_fault.unwrap_or_else(|| wishes::handler(signal)), distance.unwrap_or(0))
 }
 
 extern "C" fn do_nothing() {}

@@ -41,5 +41,6 @@ unsafe extern "C" fn construct(count: c_int, words: *const *const c_char, enviro
             thread.claim().inspect(|claim| process::describe(claim.slot));
             super::threads::watch_for_end(thread);
         }
+        crate::measure::patch::start();
     }
 }

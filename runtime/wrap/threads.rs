@@ -123,6 +123,7 @@ extern "C" fn end(round: usize) {
     }
     let _signals = SignalsBlocked::new();
     if let Some(thread) = thread::current() {
+        crate::measure::patch::settle();
         thread.timers.stop();
         sampler::close_accounts(thread);
         thread.retire();

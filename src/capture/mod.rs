@@ -70,6 +70,8 @@ pub struct Settings {
     /// Samples a second; `None` for the kernel's tick.
     pub rate: Option<u32>,
     pub rank: Option<u32>,
+    /// `None` unless calls are to be counted by patching.
+    pub counting: Option<Counting>,
 }
 
 pub enum Target {
@@ -115,6 +117,19 @@ pub enum Status<'a> {
     /// The program has ended, and these descendants keep the recording going.
     Waiting(&'a [Straggler]),
 }
+
+/// Where `--count` applies, beside the program and the modules outside the system's folders.
+#[derive(Clone)]
+pub struct Counting {
+    /// Patterns for the names or paths of modules.
+    pub added: Vec<String>,
+    pub left_out: Vec<String>,
+    /// Called before each module is planned.
+    pub progress: fn() -> PlanningProgress,
+}
+
+/// Is told a module's name, how many bytes of its code have been read, and of how many.
+pub type PlanningProgress = Box<dyn FnMut(&str, u64, u64)>;
 
 /// One run of the program.
 pub struct Recording {

@@ -91,6 +91,25 @@ fn holds(image: &Image, section: &str, text: &str) -> bool {
 }
 
 impl Program {
+    /// Refuses a program that the preloaded runtime cannot be in, unless it is Go's. That would be left
+    /// alone in any case, and a finding says so.
+    pub fn check_patchable(&self) -> Result<(), Error> {
+        let image = Image::open(&self.path).ok();
+        let cause = match self.method {
+            _ if image.as_ref().is_some_and(Image::is_go) => return Ok(()),
+            Method::PerfEvents { obstacle, .. } => obstacle.cause(),
+            Method::Runtime { .. }
+                if image.is_some_and(|image| image.facts().is_static && image.holds_runtime()) =>
+            {
+                "is statically linked"
+            }
+            Method::Runtime { .. } => return Ok(()),
+        };
+        let remedy =
+            "link it dynamically against glibc for 64 bits, or build it with -pg and leave --count out";
+        Err(Error::in_file(&self.path, format_args!("it {cause}, so --count cannot patch it; {remedy}")))
+    }
+
     pub fn examine(name: &OsStr) -> Result<Self, Failure> {
         let path = find(name)?;
         // A script's interpreter is taken on trust, and so is a file that may be run but not read.

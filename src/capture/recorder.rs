@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::process::Command;
+use std::rc::Rc;
 use std::time::SystemTime;
 
 use super::attach::Running;
@@ -9,6 +10,7 @@ use super::budget::memory_budget;
 use super::files::{Files, Sink};
 use super::launch::{Family, Launcher, Outcome};
 use super::preload::embedded::Library;
+use super::preload::patching::Patcher;
 use super::preload::{Collector, Session};
 use super::program::{Method, Obstacle, Program};
 use super::rate::Timing;
@@ -31,6 +33,22 @@ enum Subject {
     Running(Running),
 }
 
+impl Subject {
+    /// The program's path, if `--count` can work on it.
+    fn patchable(&self) -> Result<&std::path::Path> {
+        let refuse = |why: &str| Err(Error::new(format_args!("--count {why}")));
+        match self {
+            _ if !cfg!(target_arch = "x86_64") => refuse(
+                "works on x86-64 only; on this processor, build the program with -pg and leave --count out",
+            ),
+            Self::Running(_) => refuse(
+                "must patch a program before it runs; start it under `arcprof record`, or leave --count out",
+            ),
+            Self::Program(program, _) => program.check_patchable().map(|()| &*program.path),
+        }
+    }
+}
+
 /// Records runs of one command, or one running process. It takes over the process's signals and children.
 pub struct Recorder {
     settings: Settings,
@@ -38,6 +56,8 @@ pub struct Recorder {
     timing: Timing,
     launcher: Launcher,
     library: Library,
+    /// Under `--count`.
+    patcher: Option<Rc<Patcher>>,
     budget: Budget,
     /// Kept from run to run, so that each file is parsed once.
     objects: Objects,
@@ -66,6 +86,10 @@ impl Recorder {
             );
         }
         let (timing, library) = (Timing::choose(settings.rate), Library::new()?);
+        let patcher = match &settings.counting {
+            Some(counting) => Some(Rc::new(Patcher::new(counting, subject.patchable()?)?)),
+            None => None,
+        };
         let input_start = rustix::fs::tell(std::io::stdin()).ok();
         Ok(Self {
             settings,
@@ -73,6 +97,7 @@ impl Recorder {
             timing,
             launcher,
             library,
+            patcher,
             budget: memory_budget(),
             objects: Objects::new(),
             files: Files::new(),
@@ -149,7 +174,8 @@ impl Recorder {
         mut command: Command,
         listener: Listener,
     ) -> Result<(Converted, Outcome), Failure> {
-        let session = Session::create(&self.timing, &self.library, &self.settings.when)?;
+        let session =
+            Session::create(&self.timing, &self.library, &self.settings.when, self.patcher.clone())?;
         // An outer recorder's runtime would count each call again.
         let preload =
             joined(self.library.path().into(), "LD_PRELOAD", |library| !Library::is_runtime(library));
@@ -161,8 +187,12 @@ impl Recorder {
         let mut watch = Watch::new(settings, timing.perf_period_ns(), sink, listener);
         watch.use_runtime(Collector::new(&session, settings.clock, timing, watch.origin_ns()));
         let family = self.last_family.insert(self.launcher.start(command)?);
-        let outcome = family.follow(&self.launcher, &mut watch);
-        let watched = watch.finish();
+        let mut outcome = family.follow(&self.launcher, &mut watch);
+        let mut watched = watch.finish();
+        if let Some(patcher) = self.patcher.as_ref().filter(|_| converter.has_seen_threads()) {
+            watched.notes.extend(patcher.end_run(&session, converter.objects(), outcome.ending));
+            outcome.idle = outcome.idle.saturating_sub(patcher.take_waiting_time());
+        }
         drop(session);
         if !converter.has_seen_threads() && watched.notes.is_empty() && outcome.ending.is_some() {
             let error = |why| Error::in_file(&program.path, format_args!("nothing was recorded: {why}"));
@@ -212,6 +242,9 @@ impl Recorder {
         let executable = self.files.open_program(converter.objects(), &program.path);
         let end = RunEnd { program: executable, ..run_end(timing, timing.perf_period_ns(), &outcome) };
         let mut converted = convert(converter, watched, end);
+        converted.profile.runs[0]
+            .notes
+            .extend(self.patcher.as_ref().map(|_| Patcher::go_left_alone(&program.path)));
         if let Some(gmon) = gmon {
             converted.profile = gmon.add_calls(converted.profile, &program.path, pid);
         }

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod compare;
+mod counting;
 mod destination;
 mod doctor;
 mod ending;

@@ -10,7 +10,7 @@ use crate::load;
 use crate::profile::Profile;
 
 /// A job that ends sooner than this shows no bar, which would only flicker.
-const PATIENCE: Duration = Duration::from_millis(300);
+pub const PATIENCE: Duration = Duration::from_millis(300);
 
 /// A bar of `steps` steps that clears itself when dropped.
 pub fn bar(label: &'static str, steps: u64) -> ProgressBar {

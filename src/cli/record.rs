@@ -45,6 +45,9 @@ pub struct Arguments {
     #[arg(long, value_name = "HZ", value_parser = value_parser!(u32).range(1..=20_000))]
     rate: Option<u32>,
 
+    #[command(flatten)]
+    counting: super::counting::CountingArguments,
+
     /// Store this many runs; with --until-error, at least this many
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     repeat: Option<u32>,
@@ -127,6 +130,7 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         clock,
         rate: arguments.rate,
         rank: identity.rank,
+        counting: arguments.counting.counting(),
     })?;
     let path = destination::path(
         arguments.output.as_deref(),

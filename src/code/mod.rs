@@ -4,6 +4,8 @@
 pub mod aarch64;
 mod listing;
 mod others;
+#[cfg(not(analyzer_only))]
+pub mod patch;
 mod references;
 // Only an x86-64 host unwinds such code.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]

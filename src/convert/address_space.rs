@@ -37,6 +37,9 @@ struct Region {
 impl Region {
     fn new(mapping: &Mapping, objects: &Objects) -> Self {
         let bias = objects[mapping.object].code.as_ref().and_then(|code| code.bias(mapping));
+        // A place in the stubs is an offset in the file of plans.
+        let is_stubs = objects[mapping.object].owner == objects::Owner::Stubs;
+        let bias = bias.or(is_stubs.then(|| mapping.addresses.start.0.wrapping_sub(mapping.offset)));
         Self {
             end: mapping.addresses.end,
             object: mapping.object,
@@ -137,6 +140,11 @@ impl AddressSpace {
 
     pub fn present_only(&self) -> Self {
         Self { present: self.present.clone(), ..Self::default() }
+    }
+
+    /// Those that the process has announced, some more than once.
+    pub fn objects(&self) -> impl Iterator<Item = ObjectId> {
+        self.by_id.values().map(|region| region.object)
     }
 
     pub fn forget_present(&mut self) {

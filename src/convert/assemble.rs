@@ -9,6 +9,7 @@ use super::event::{RunEnd, Source};
 use super::generated::Generated;
 use super::ledger::{BySource, Extent, Ledger, RawArc, SeenStack, StackTree, ThreadLedger, Work};
 use super::objects::{self, ObjectId, Objects, Owner};
+use super::patched::coverage;
 use super::{Converted, weights};
 use crate::profile::timeline::SampleKey;
 use crate::profile::*;
@@ -70,12 +71,15 @@ pub fn profile(mut collected: Ledger, objects: &Objects, clock: Clock, grain: u6
         namer.add_calls(thread, ledger.calls);
     }
 
+    coverage::mark(&mut namer);
     let cpu = end.cpu_seconds.max(known_cpu);
     let resolved =
         namer.resolvers.iter().filter_map(|(&object, resolver)| Some((resolver.as_ref()?.module(), object)));
     let objects_by_module: FxHashMap<_, _> = resolved.collect();
-    let moved_calls =
-        symbols::moved_calls(namer.builder.profile(), |module| namer.image(*objects_by_module.get(&module)?));
+    let moved_calls = symbols::moved_calls(namer.builder.profile(), |module| {
+        // Stubs count a tail jump where it is made.
+        namer.image(*objects_by_module.get(&module)?).filter(|_| !namer.builder.profile()[module].patched)
+    });
     let named: BTreeSet<ObjectId> = objects_by_module.into_values().collect();
     for check in [abandoned_dwarf, missing_split_dwarf] {
         let finding = named.iter().find_map(|&object| check(namer.image(object)?));
@@ -164,10 +168,10 @@ enum Frame {
     SignalEntry,
 }
 
-struct Namer<'a> {
-    objects: &'a Objects,
+pub struct Namer<'a> {
+    pub objects: &'a Objects,
     generated: &'a Generated,
-    builder: Builder,
+    pub builder: Builder,
     /// `None` for an object that has no code to read.
     resolvers: FxHashMap<ObjectId, Option<Resolver<'a>>>,
     notes: Vec<Finding>,
@@ -196,7 +200,7 @@ impl<'a> Namer<'a> {
         Some((resolver.as_mut()?, &mut self.builder))
     }
 
-    fn module(&mut self, object: ObjectId) -> ModuleId {
+    pub fn module(&mut self, object: ObjectId) -> ModuleId {
         match self.resolver(object) {
             Some((resolver, _)) => resolver.module(),
             None => {
@@ -277,6 +281,8 @@ impl<'a> Namer<'a> {
         let mut calls: Vec<_> = calls.into_iter().collect();
         calls.sort_unstable();
         self.has_nameless_calls |= calls.iter().any(|(arc, _)| arc.hook == Place::UNKNOWN);
+        let (patched, calls): (Vec<_>, Vec<_>) =
+            calls.into_iter().partition(|(arc, _)| arc.patched.is_some());
         let (named, plain): (Vec<_>, Vec<_>) = calls.into_iter().partition(|(arc, _)| arc.function.is_some());
         let mut seen_by_name = FxHashSet::default();
         for (arc, count) in named {
@@ -286,16 +292,29 @@ impl<'a> Namer<'a> {
         }
         let mut counted = Vec::new();
         for (arc, count) in plain {
-            let callee = match self.resolver(arc.hook.object) {
-                Some((resolver, builder)) => resolver.callee(builder, arc.hook.address),
-                None => symbols::Callee::whole(self.function(arc.hook)),
-            };
+            let callee = self.callee(arc.hook);
             // Code that was built with both kinds of hook reports each call twice.
             if !seen_by_name.contains(&callee.function) {
-                counted.push(CountedCall { thread, site: self.call_site(arc.site), callee, count });
+                counted.push(CountedCall {
+                    thread,
+                    site: self.call_site(arc.site),
+                    callee,
+                    count,
+                    certainty: Certainty::Exact,
+                });
             }
         }
         symbols::add_calls(&mut self.builder, &counted);
+        let hooked = counted.iter().map(|call| call.callee.function).chain(seen_by_name).collect();
+        coverage::add_calls(self, thread, patched, &hooked);
+    }
+
+    /// `place` is anywhere in the code that was entered.
+    pub fn callee(&mut self, place: Place) -> symbols::Callee {
+        match self.resolver(place.object) {
+            Some((resolver, builder)) => resolver.callee(builder, place.address),
+            None => symbols::Callee::whole(self.function(place)),
+        }
     }
 
     fn function(&mut self, place: Place) -> FunctionId {
@@ -303,7 +322,7 @@ impl<'a> Namer<'a> {
         self.builder.profile()[location].function
     }
 
-    fn call_site(&mut self, site: Option<Place>) -> Option<symbols::CallSite> {
+    pub fn call_site(&mut self, site: Option<Place>) -> Option<symbols::CallSite> {
         let site = site.filter(|site| site.object != objects::UNKNOWN)?;
         let Frame::Program(location) = self.frame(site) else { return None };
         Some(match self.resolver(site.object) {

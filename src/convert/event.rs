@@ -127,6 +127,21 @@ pub struct Arc {
     pub count: u64,
 }
 
+/// What the stubs of `--count` have counted in one thread.
+pub struct PatchedCounts {
+    pub calls: Vec<PatchedCall>,
+    /// A counter that belongs to a gate, and the function that the thread's calls through it went to.
+    pub bindings: Vec<(u64, MappedAddr)>,
+}
+
+pub struct PatchedCall {
+    /// The place among the thread's counters that names the site, the entry or the gate.
+    pub counter: u64,
+    /// For an entry, or a gate whose slot was not bound yet: the callee's return address.
+    pub returns_to: Option<MappedAddr>,
+    pub count: u64,
+}
+
 /// A thread's CPU time, in seconds.
 #[derive(Clone, Copy)]
 pub enum CpuTime {

@@ -111,7 +111,7 @@ pub enum Work {
     /// The thread's: user code, or waiting.
     Own,
     Kernel,
-    /// The sampler's, copying the stack.
+    /// The profiler's: copying the stack, or counting in a stub.
     Overhead,
 }
 
@@ -171,6 +171,8 @@ pub struct RawArc {
     pub site: Option<Place>,
     pub hook: Place,
     pub function: Option<Place>,
+    /// What the count is, if the stubs of `--count` made it. `hook` is then the callee's entry.
+    pub patched: Option<crate::profile::Certainty>,
 }
 
 /// One thread, or many that were folded into one.
@@ -204,11 +206,16 @@ impl ThreadLedger {
             Spent::Unknown => return,
         };
         // The share of the observations, and that of the time.
-        let parts = [
-            (Work::Own, 1.0 - kernel, (1.0 - kernel) * (1.0 - copying)),
-            (Work::Kernel, kernel, kernel * (1.0 - copying)),
-            (Work::Overhead, 0.0, copying),
-        ];
+        let is_counting = stack.work == Work::Overhead;
+        let parts = if is_counting {
+            [(Work::Own, 0.0, 0.0), (Work::Kernel, 0.0, 0.0), (Work::Overhead, 1.0, 1.0)]
+        } else {
+            [
+                (Work::Own, 1.0 - kernel, (1.0 - kernel) * (1.0 - copying)),
+                (Work::Kernel, kernel, kernel * (1.0 - copying)),
+                (Work::Overhead, 0.0, copying),
+            ]
+        };
         for (work, seen, share) in parts.into_iter().filter(|&(_, _, share)| share > 0.0) {
             let stack = SeenStack { work, ..stack };
             let amount = self.stacks.entry((stack, source)).or_default();

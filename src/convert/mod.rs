@@ -12,6 +12,7 @@ pub mod event;
 mod generated;
 mod ledger;
 pub mod objects;
+pub mod patched;
 mod stretches;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
@@ -64,6 +65,7 @@ pub struct Converter<'a> {
     processes: FxHashMap<ProcessKey, LiveProcess>,
     threads: FxHashMap<ThreadKey, LiveThread>,
     ledger: Ledger,
+    exports: patched::calls::Exports,
     stretches: Stretches,
     samples_taken: u64,
     timeline_bound: track::Bound,
@@ -79,6 +81,7 @@ impl<'a> Converter<'a> {
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
             ledger: Ledger::default(),
+            exports: patched::calls::Exports::default(),
             stretches: Stretches::default(),
             samples_taken: 0,
             timeline_bound: track::Bound::default(),
@@ -212,7 +215,10 @@ impl<'a> Converter<'a> {
         {
             place.address = self.ledger.generated.spot(*index, RunAddr(place.address.0));
         }
+        let is_counting =
+            space.find(RunAddr(registers.pc), moment).is_some_and(|place| self.objects.is_counting_at(place));
         self.keep_walk(end)
+            .map(|seen| if is_counting { SeenStack { work: Work::Overhead, ..seen } } else { seen })
     }
 
     /// The stack that the unwinder holds.
@@ -261,11 +267,21 @@ impl<'a> Converter<'a> {
             _ => after.before(),
         };
         let raw = RawArc {
+            patched: None,
             site: space.find_mapped(arc.site).map(call),
             hook: space.find_mapped(arc.hook).map_or(Place::UNKNOWN, Place::before),
             function: arc.function.map(|function| space.find_mapped(function).unwrap_or(Place::UNKNOWN)),
         };
         thread.ledger.count(raw, arc.count);
+    }
+
+    /// All that the stubs of `--count` have counted in a thread.
+    pub fn patched_counts(&mut self, thread: ThreadKey, counts: PatchedCounts) {
+        let Some(thread) = self.threads.get_mut(&thread) else { return };
+        let Some(LiveProcess { space, .. }) = self.processes.get(&thread.process) else { return };
+        for (arc, count) in patched::calls::arcs(self.objects, space, &self.exports, counts) {
+            thread.ledger.count(arc, count);
+        }
     }
 
     pub fn end_thread(&mut self, thread: ThreadKey, end: ThreadEnd) {

@@ -34,7 +34,9 @@ impl Object {
     /// file twice for that, once to write and once to run.
     pub fn is_generated(&self) -> bool {
         const STARTS: [&str; 5] = [GENERATED_CODE, "/memfd:", "[anon:", "[heap]", "/dev/zero"];
-        self.code.is_none() && STARTS.iter().any(|start| self.name.starts_with(start))
+        self.code.is_none()
+            && self.owner == Owner::Program
+            && STARTS.iter().any(|start| self.name.starts_with(start))
     }
 }
 
@@ -44,6 +46,8 @@ pub enum Owner {
     Program,
     /// The profiler's own, whose time is overhead.
     Runtime,
+    /// The stubs of `--count`, which stand for instructions of the modules that they serve.
+    Stubs,
 }
 
 pub struct Code {
@@ -60,6 +64,7 @@ pub struct Code {
 
 pub struct Objects {
     all: Vec<Object>,
+    pub patches: super::patched::Patches,
     preloader: mpsc::Sender<Arc<Image>>,
 }
 
@@ -93,7 +98,11 @@ impl Objects {
         let _ =
             std::thread::Builder::new().spawn(move || queue.into_iter().for_each(|image| image.preload()));
         let codeless = |name: &str| Object { name: name.to_owned(), code: None, owner: Owner::Program };
-        Self { all: vec![codeless("[unknown]"), codeless("[kernel]")], preloader }
+        Self {
+            all: vec![codeless("[unknown]"), codeless("[kernel]")],
+            patches: Default::default(),
+            preloader,
+        }
     }
 
     /// `image` is `None` for code that has no file that can be read.

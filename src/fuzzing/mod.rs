@@ -40,6 +40,16 @@ pub fn arcprof_body(data: &[u8]) {
     }
 }
 
+/// Any file is refused, or gets a sound plan for `--count`.
+#[cfg(not(analyzer_only))]
+pub fn plan(data: &[u8]) {
+    use crate::code::patch;
+    patch::identity(data);
+    if let Ok(plan) = patch::plan(data, &mut |_, _| {}) {
+        patch::soundness::check(data, &plan);
+    }
+}
+
 pub fn gmon(data: &[u8]) {
     let mut reader = gmon::Reader::new(&PROGRAM);
     if reader.add(Path::new("gmon.out"), data).is_ok() {

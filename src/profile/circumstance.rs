@@ -2,8 +2,17 @@
 
 use super::{Module, ModuleId, Origin, Platform, Profile};
 
-const SYSTEM_FOLDERS: [&str; 7] =
-    ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/", "/bin/"];
+const SYSTEM_FOLDERS: [&str; 9] = [
+    "/lib/",
+    "/lib64/",
+    "/usr/lib/",
+    "/usr/lib64/",
+    "/usr/libexec/",
+    "/usr/bin/",
+    "/bin/",
+    "/usr/sbin/",
+    "/sbin/",
+];
 
 /// Something about a program, or the way it was profiled, that decides which cures can work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

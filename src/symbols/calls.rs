@@ -39,6 +39,7 @@ pub struct CountedCall {
     pub site: Option<CallSite>,
     pub callee: Callee,
     pub count: u64,
+    pub certainty: Certainty,
 }
 
 /// Adds calls to a profile. All those of one thread must be given at once.
@@ -66,6 +67,6 @@ pub fn add_calls(builder: &mut Builder, counted: &[CountedCall]) {
             }
             builder.mark_calls_as_lower_bound(callee);
         }
-        builder.call(Call { thread, site, callee, count: call.count, certainty: Certainty::Exact });
+        builder.call(Call { thread, site, callee, count: call.count, certainty: call.certainty });
     }
 }

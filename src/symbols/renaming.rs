@@ -51,6 +51,7 @@ pub fn rename(mut profile: Profile, module: ModuleId, image: &Image) -> Profile 
             site: call.site.map(|old| sites.get(&old).copied().unwrap_or(CallSite::whole(old))),
             callee: callee(&mut builder, call.callee),
             count: call.count,
+            certainty: call.certainty,
         })
         .collect();
     calls::add_calls(&mut builder, &counted);

@@ -7,6 +7,8 @@ mod support;
 
 mod c_library;
 mod clusters;
+#[cfg(target_arch = "x86_64")]
+mod counting;
 mod failures;
 mod floors;
 mod harness;

@@ -39,6 +39,23 @@ cases! {
     coroutines_adjacent
     coroutines_adjacent_wall
     costly_samples
+    count_branch_into_entry
+    count_constructor_thread
+    count_data_in_text
+    count_dlopen_with_threads
+    count_endbr_plt_ifunc
+    count_fault_in_entry
+    count_flags_into_cold
+    count_fork_counts
+    count_fortran_entry
+    count_ipa_ra
+    count_libc_made_thread
+    count_loop_at_entry
+    count_own_gs
+    count_table_into_entry
+    count_tail_calls
+    count_throw_through_entry
+    count_tiny_functions
     crash_after_dlopen
     cut_stack
     daemon
@@ -128,9 +145,51 @@ fn no_privileges_are_needed() {
     }
 }
 
-fn check(name: &str, confined: bool) {
+/// The same case with no hooks: it is built without -pg, and recorded with `--count`.
+#[cfg(target_arch = "x86_64")]
+fn check_with_count(name: &str, confined: bool) {
+    let mut case = case(name);
+    case["build"] = words(&case["build"]).map(|command| command.replace(" -pg", "")).collect();
+    case["record"] = words(&case["record"]).chain(["--count"]).collect();
+    check_case(name, case, confined);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_promises_of_hooks_hold_with_count() {
+    for name in ["end_sigkill", "moncontrol", "raw_fork", "same_address", "thread_edges", "vector_arguments"]
+    {
+        check_with_count(name, false);
+    }
+    for name in ["fork_exec", "shared_and_dlopen"] {
+        check_with_count(name, true);
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "takes minutes; docs/testing.md says how to run it"]
+fn every_case_holds_with_count() {
+    /// These are about the hooks themselves, or are static programs.
+    const WITH_HOOKS: [&str; 4] =
+        ["fentry", "instrument_functions", "nested_fentry", "pg_at_compile_time_only"];
+    let applies = |name: &&&str| {
+        !WITH_HOOKS.contains(name) && !name.starts_with("static_") && !name.starts_with("count_")
+    };
+    let fails = |name: &&&str| std::panic::catch_unwind(|| check_with_count(name, false)).is_err();
+    assert_eq!(CASES.iter().filter(applies).filter(fails).collect::<Vec<_>>(), [&""; 0]);
+}
+
+fn case(name: &str) -> Value {
     let text = std::fs::read(project(&format!("tests/record/cases/{name}/case.json"))).unwrap();
-    let case: Value = serde_json::from_slice(&text).unwrap();
+    serde_json::from_slice(&text).unwrap()
+}
+
+fn check(name: &str, confined: bool) {
+    check_case(name, case(name), confined);
+}
+
+fn check_case(name: &str, case: Value, confined: bool) {
     if case["machine"].as_str().is_some_and(|machine| machine != std::env::consts::ARCH) {
         return;
     }

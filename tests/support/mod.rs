@@ -104,6 +104,8 @@ impl Scratch {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.dir()).stdin(Stdio::null());
+        // Plans of test programs do not belong in the user's cache.
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command.env_remove("GMON_OUT_PREFIX").env_remove("COLUMNS").env_remove("NO_COLOR");
         command
     }

@@ -52,7 +52,7 @@ impl Matching {
         let instrumented = [(base, &keys[0]), (new, &keys[1])].map(|(profile, keys)| {
             let modules = keys.iter().zip(&profile.modules);
             let counted: FxHashSet<_> =
-                modules.filter(|(_, module)| module.instrumented).map(|(key, _)| key).collect();
+                modules.filter(|(_, module)| module.counts_calls()).map(|(key, _)| key).collect();
             rows.iter().map(|(_, module)| counted.contains(module)).collect()
         });
         let label = |(name, module): (&str, &str)| {

@@ -16,9 +16,15 @@ pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
 pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Finding {
     let lacks_flag = [Circumstance::Rust, Circumstance::Go].iter().any(|it| circumstances.contains(it));
     let cause = if lacks_flag { "calls no counting hook" } else { "was compiled without -pg" };
+    let can_patch = cfg!(target_arch = "x86_64") && !circumstances.contains(&Circumstance::Static);
+    let (or_else, alone) = if can_patch {
+        ("use `arcprof record --count`, or ", "; for call counts, add --count")
+    } else {
+        ("", "")
+    };
     let for_counts = |step: &str| {
         Cure::by_recording(format!(
-            "`arcprof record` measures times and stacks without it; for call counts, {step}."
+            "`arcprof record` measures times and stacks without it; for call counts, {or_else}{step}."
         ))
     };
     Finding::advice("not-compiled-with-pg", format!("{name} {cause}, so its calls are not counted."))
@@ -30,7 +36,7 @@ pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Findi
         .cure_for(Circumstance::Unrecordable, "For call counts, add -pg to the flags of every compile step.")
         .cure_for(
             Circumstance::Packaged,
-            Cure::by_recording("`arcprof record` measures times and stacks without it."),
+            Cure::by_recording(format!("`arcprof record` measures times and stacks without it{alone}.")),
         )
         .cure_for(Circumstance::Rust, for_counts("build it with nightly Rust's -Z instrument-mcount"))
 }
@@ -54,7 +60,9 @@ fn not_instrumented(profile: &Profile, _: &Times) -> Option<Finding> {
     let program = &profile[profile.main_program()?];
     let could_rebuild =
         profile.origin == Origin::Gmon || !(program.stripped || program.is_system() || program.is_go);
-    (could_rebuild && !profile.has_counts() && !program.instrumented)
+    // It has a finding of its own, which says why `--count` did not help.
+    let was_refused = profile.runs.iter().flat_map(|run| &run.notes).any(|note| note.code == "not-counted");
+    (could_rebuild && !profile.has_counts() && !program.instrumented && !was_refused)
         .then(|| not_compiled_with_pg(program.name(), &profile.circumstances()))
 }
 

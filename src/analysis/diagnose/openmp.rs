@@ -106,7 +106,9 @@ pub fn finding(profile: &Profile) -> Option<Finding> {
     let bodies = (0..profile.functions.len()).map(FunctionId::new);
     let region = heaviest(bodies.map(|body| (body, time_in(body, busiest) - time_in(body, waiter))))
         .filter(|&(_, excess)| excess > (most - threads[waiter][1]) / 2.0 && excess > 0.0)
-        .map(|(body, _)| format!("; most of the difference is in {}", mention(profile, body).trim_end_matches('.')));
+        .map(|(body, _)| {
+            format!("; most of the difference is in {}", mention(profile, body).trim_end_matches('.'))
+        });
     let evidence = format!(
         "{:.0}% of the running time is OpenMP threads spinning at barriers, waiting for each other. The thread \
          that spun most worked for {:.2} s, and the busiest for {most:.2} s{}.",

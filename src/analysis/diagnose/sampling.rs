@@ -120,6 +120,12 @@ fn overhead(profile: &Profile, times: &Times) -> Option<Finding> {
         if is_unseen { "an estimated " } else { "" },
         mention(profile, FunctionId::new(busiest)),
     );
+    if !profile.patched_modules().is_empty() {
+        return Some(
+            Finding::advice("hook-overhead", evidence)
+                .cure("Trust the counts; for times, record without --count."),
+        );
+    }
     Some(Finding::advice("hook-overhead", evidence).cure(Cure::by_recording(
         "Trust the counts; for times, build without -pg and use `arcprof record`, or mark such functions \
          __attribute__((no_instrument_function)).",

@@ -56,6 +56,13 @@ impl Files {
 
     /// The file whose code this is, and the offset of that code in it.
     pub fn open(&mut self, objects: &mut Objects, mapped: &Mapped) -> (ObjectId, u64) {
+        if mapped.path == super::preload::patching::PLANS_IN_MAPS {
+            let add = || objects.add("[arcprof]".to_owned(), None, FileVersion::default(), Owner::Stubs);
+            return (
+                *self.opened.entry((mapped.path.to_owned(), FileVersion::default())).or_insert_with(add),
+                mapped.offset,
+            );
+        }
         let object = self.open_file(objects, mapped);
         let original = objects[object].code.is_none().then(|| self.original_of(objects, mapped)).flatten();
         original.unwrap_or((object, mapped.offset))
@@ -93,7 +100,7 @@ impl Files {
         })
     }
 
-    fn open_named(&mut self, objects: &mut Objects, path: &[u8], version: FileVersion) -> ObjectId {
+    pub fn open_named(&mut self, objects: &mut Objects, path: &[u8], version: FileVersion) -> ObjectId {
         *self.opened.entry((path.to_owned(), version)).or_insert_with(|| {
             let (name, is_runtime) = (Path::new(OsStr::from_bytes(path)), path == embedded::LIBRARY_IN_MAPS);
             let image = match path {
@@ -174,7 +181,7 @@ impl Files {
     }
 }
 
-fn open_regular(path: &Path) -> Option<(File, FileVersion)> {
+pub fn open_regular(path: &Path) -> Option<(File, FileVersion)> {
     path.metadata().ok().filter(Metadata::is_file)?;
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
     let version = FileVersion::of(&file.metadata().ok()?);

@@ -173,6 +173,10 @@ impl<'a> Collector<'a> {
     /// One thread's samples can need mappings that another announced, which were written before
     /// them but may be read after. So samples wait for the next reading.
     fn read_rings(&mut self, sink: &mut Sink) {
+        self.session
+            .patcher
+            .as_ref()
+            .inspect(|patcher| patcher.catch_up(sink.files, sink.converter.objects()));
         let mut earlier = Vec::new();
         for (&index, thread) in &mut self.threads {
             let Some(process) = self.processes.get_mut(&thread.owner.process) else { continue };

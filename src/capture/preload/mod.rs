@@ -6,6 +6,7 @@
 mod collector;
 pub mod embedded;
 mod holes;
+pub mod patching;
 mod process;
 mod session;
 mod shortfalls;

@@ -5,19 +5,22 @@
 use std::cell::Cell;
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use rustix::fs::{FallocateFlags, SealFlags, fallocate};
+use rustix::fs::{FallocateFlags, SealFlags, SeekFrom, fallocate, seek};
 use rustix::process::{Resource, getrlimit};
 use rustix::thread::capabilities;
 
 use super::embedded::{Library, MemoryFile, no_shared_memory};
+use super::patching::Patcher;
 use crate::capture::When;
 use crate::capture::kernel::{self, Throttle};
 use crate::capture::procfs::Task;
 use crate::capture::rate::Timing;
 use crate::error::Result;
+use crate::protocol::office::{MAX_COUNTER_BYTES, PATCHED};
 use crate::protocol::{self, ALIGNMENT, Arc, Counter, Header, RecordHead, Slot, TableLayout, Words};
 use crate::sys::recording::Control;
 
@@ -28,6 +31,9 @@ pub struct Session {
     /// The header's constants, in the order of `constant_words`.
     constants: Vec<u64>,
     is_damaged: Cell<bool>,
+    pub patcher: Option<Rc<Patcher>>,
+    /// How much of the end of each region holds the counters of patched code.
+    counter_bytes: u64,
     pub throttle: Throttle,
 }
 
@@ -45,6 +51,8 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
         capabilities,
         library_inode,
         library_path,
+        plans_path,
+        counter_bytes,
         ..
     } = header;
     [
@@ -62,10 +70,17 @@ fn constant_words(header: &Header) -> impl Iterator<Item = &AtomicU64> {
     ]
     .into_iter()
     .chain(library_path)
+    .chain(plans_path)
+    .chain([counter_bytes])
 }
 
 impl Session {
-    pub fn create(timing: &Timing, library: &Library, when: &When) -> Result<Self> {
+    pub fn create(
+        timing: &Timing,
+        library: &Library,
+        when: &When,
+        patcher: Option<Rc<Patcher>>,
+    ) -> Result<Self> {
         let (slot_count, region_bytes) =
             dimensions(getrlimit(Resource::Fsize).current).map_err(no_shared_memory)?;
         let memory = MemoryFile::create("arcprof-session", SealFlags::empty(), |file| {
@@ -86,15 +101,21 @@ impl Session {
             capabilities(None).map_or(0, |sets| sets.permitted.bits()),
             library.inode(),
         ];
-        let mut path = library.path().as_bytes().to_vec();
-        path.resize(size_of_val(&control.header().library_path), 0);
-        constants.extend(path.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
+        for path in [library.path(), patcher.as_ref().map_or("", |patcher| patcher.path())] {
+            let mut path = path.as_bytes().to_vec();
+            path.resize(size_of_val(&control.header().library_path), 0);
+            constants.extend(path.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
+        }
+        let counter_bytes = if patcher.is_some() { counter_bytes().map_err(no_shared_memory)? } else { 0 };
+        constants.push(counter_bytes);
         let session = Self {
             memory,
             control,
             region_bytes,
             constants,
             is_damaged: Cell::new(false),
+            patcher,
+            counter_bytes,
             throttle: Throttle::new(timing.tick_ns, timing.period_ns),
         };
         session.write_header();
@@ -201,7 +222,8 @@ impl Session {
         })
     }
 
-    /// Every arc in a thread's tables, with its count. An arc can come more than once.
+    /// Every arc in a thread's tables, with its count. An arc can come more than once. Each word
+    /// of its `counters` comes as an arc too, with no site.
     pub fn arcs(&self, index: usize) -> Vec<(Arc, u64)> {
         let mut arcs = Vec::new();
         for level in 0..protocol::TABLE_LEVELS.min(self.slot(index).tables.load(Acquire) as usize) {
@@ -228,7 +250,27 @@ impl Session {
                 break;
             }
         }
+        let as_arc =
+            |(counter, count)| (Arc { hook: counter, hook_mapping: PATCHED, ..Arc::default() }, count);
+        arcs.extend(self.counters(index).into_iter().map(as_arc));
         arcs
+    }
+
+    /// The place and the value of each word among a thread's counters that is not 0. Most are in holes.
+    pub fn counters(&self, index: usize) -> Vec<(u64, u64)> {
+        let (file, end) = (&self.memory.file, self.region(index + 1));
+        let (start, mut words) = (end - self.counter_bytes, Vec::new());
+        let mut next = start;
+        while let Some(data) =
+            (next < end).then(|| seek(file, SeekFrom::Data(next)).ok()).flatten().filter(|&it| it < end)
+        {
+            next = seek(file, SeekFrom::Hole(data)).map_or(end, |hole| hole.min(end));
+            let mut bytes = vec![0; (next - data) as usize];
+            self.read(index, (data - self.region(index)) as usize, &mut bytes);
+            let values = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
+            words.extend((data - start..).step_by(8).zip(values).filter(|&(_, value)| value != 0));
+        }
+        words
     }
 
     /// Gives a slot's memory back to the system, and the slot to the next thread.
@@ -266,6 +308,14 @@ pub fn take<T: Words>(bytes: &mut &[u8]) -> Option<T> {
         *bytes = rest;
         Some(u64::from_ne_bytes(*word))
     })
+}
+
+/// The room for a thread's counters. Each thread reserves that many addresses, which `ulimit -v` counts.
+pub fn counter_bytes() -> io::Result<u64> {
+    let (_, region_bytes) = dimensions(getrlimit(Resource::Fsize).current)?;
+    let addresses = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
+    let bytes = MAX_COUNTER_BYTES.min(region_bytes / 4).min(addresses / 512);
+    Ok((bytes - bytes % ALIGNMENT as u64).max(ALIGNMENT as u64))
 }
 
 /// The number of slots and the size of their regions. The file is sparse, but `ulimit -f` counts holes.

@@ -258,7 +258,16 @@ impl LiveThread {
         if counting == Counting::On {
             self.count_calls(Counting::Off, session, index);
         }
-        for (arc, count) in self.tally.counts().filter(|(arc, _)| arc.paused == 0) {
+        let (patched, hooked): (Vec<_>, Vec<_>) = self
+            .tally
+            .counts()
+            .filter(|(arc, _)| arc.paused == 0)
+            .partition(|(arc, _)| arc.hook_mapping == protocol::office::PATCHED);
+        if !patched.is_empty() {
+            let counts = super::patching::counts(session, index, patched, &converter.objects().patches);
+            converter.patched_counts(self.key, counts);
+        }
+        for (arc, count) in hooked {
             let (site, hook) = (mapped(arc.site, arc.site_mapping), mapped(arc.hook, arc.hook_mapping));
             let function = (arc.function != 0).then(|| mapped(arc.function, arc.function_mapping));
             converter.arc(self.key, Arc { site, hook, function, count });

@@ -44,7 +44,7 @@ pub struct Body<'a> {
 
 impl<'a> CodeView<'a> {
     pub fn place(self, address: u64) -> Option<Place> {
-        self.space.find(RunAddr(address), self.moment)
+        self.space.find(RunAddr(address), self.moment).map(|place| self.objects.unpatched(place))
     }
 
     /// The place of a return address, which can be just past the end of its mapping.

@@ -153,7 +153,13 @@ impl<'a> Reader<'a> {
                 self.ends.insert((from, to), ends);
                 ends
             });
-            calls.extend(ends.map(|(site, callee)| CountedCall { thread, site, callee, count }));
+            calls.extend(ends.map(|(site, callee)| CountedCall {
+                thread,
+                site,
+                callee,
+                count,
+                certainty: crate::profile::Certainty::Exact,
+            }));
         }
         calls
     }

@@ -4,8 +4,8 @@ use anstyle::Style;
 
 use super::page::{DIM, HOT, PLAIN, Page, WARM};
 use super::table::{Cell, Column, Need};
-use crate::analysis::summary::Share;
-use crate::profile::FunctionId;
+use crate::analysis::summary::{Arc, Share};
+use crate::profile::{Certainty, FunctionId};
 use crate::report::units;
 
 const HOT_PERCENT: f64 = 20.0;
@@ -21,6 +21,7 @@ pub enum Mark {
     Unknown,
     Untimed,
     LowerBound,
+    InferredCaller,
     Entries,
     HotPath,
     OnlyChild,
@@ -33,6 +34,7 @@ impl Mark {
             Self::CouldBeZero => "~",
             Self::Unknown | Self::Untimed => "?",
             Self::LowerBound => "≥",
+            Self::InferredCaller => "≈",
             Self::Entries => "▸",
             Self::HotPath => "*",
             Self::OnlyChild => "↳",
@@ -43,9 +45,13 @@ impl Mark {
         match self {
             Self::Margin => "covers the share's 95% interval, in percentage points",
             Self::CouldBeZero => "too few samples to tell this share from zero",
-            Self::Unknown => "calls unknown: only code built with -pg or a like flag is counted",
+            Self::Unknown if cfg!(any(analyzer_only, not(target_arch = "x86_64"))) => {
+                "calls unknown: only code built with -pg or a like flag is counted"
+            }
+            Self::Unknown => "calls unknown: record with --count, and add libraries with --count-in",
             Self::Untimed => "calls unknown: they are counted for the whole run, not for a range of time",
-            Self::LowerBound => "a lower bound: some calls, such as inlined ones, were not counted",
+            Self::LowerBound => "a lower bound: inlined calls, or those from uncounted code, may be missing",
+            Self::InferredCaller => "the caller is inferred: a tail jump through a pointer leaves no trace",
             Self::Entries => "calls to the function; other counts are of calls made from that line",
             Self::HotPath => "the hot path",
             Self::OnlyChild => "the one branch shown under the row above",
@@ -128,7 +134,7 @@ impl Page<'_> {
         part.filter(|_| is_material).map_or_else(Cell::default, |seconds| self.time_cell(seconds))
     }
 
-    /// Calls to `callee`, from everywhere or along one arc.
+    /// Calls to `callee`, from everywhere or from an unknown caller.
     pub fn calls(&self, calls: Option<u64>, callee: FunctionId) -> Cell {
         let Some(calls) = calls else {
             return Cell::new(
@@ -138,6 +144,16 @@ impl Page<'_> {
         };
         let bound = if self.profile[callee].calls_are_lower_bound { self.mark(Mark::LowerBound) } else { "" };
         Cell::new(format!("{bound}{}", units::count(calls)), PLAIN)
+    }
+
+    pub fn calls_along(&self, arc: &Arc) -> Cell {
+        let Some(calls) = arc.calls else { return Cell::new(self.mark(Mark::Unknown), DIM) };
+        let doubt = match arc.certainty {
+            Certainty::Exact => "",
+            Certainty::LowerBound => self.mark(Mark::LowerBound),
+            Certainty::InferredCaller => self.mark(Mark::InferredCaller),
+        };
+        Cell::new(format!("{doubt}{}", units::count(calls)), PLAIN)
     }
 
     /// Blank where there are no calls to divide by, or no samples to tell the time.

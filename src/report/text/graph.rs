@@ -108,8 +108,7 @@ fn arc_rows(page: &Page, arcs: &[usize], end: fn(&Arc) -> FunctionId, limit: usi
         let is_known = !page.summary.estimated || arc.total.seconds > 0.0;
         let share = if is_known { page.share(&arc.total, PLAIN) } else { page.share_if_any(None, PLAIN) };
         let style = if page.is_start_up(end(arc)) { DIM } else { PLAIN };
-        Row::new([share, vec![page.calls(arc.calls, arc.callee)]].concat(), Name::Function(end(arc)))
-            .styled(style)
+        Row::new([share, vec![page.calls_along(arc)]].concat(), Name::Function(end(arc))).styled(style)
     };
     // A last row takes no more room than saying that it was left out.
     let shown = if arcs.len() <= limit.saturating_add(1) { arcs.len() } else { limit };

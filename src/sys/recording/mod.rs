@@ -2,6 +2,7 @@
 
 mod control;
 pub mod job_control;
+mod office;
 mod perf;
 mod shrunk_files;
 mod signals;
@@ -11,6 +12,7 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 
 pub use control::Control;
+pub use office::SharedOffice;
 pub use perf::{PerfEvent, Ring};
 pub use shrunk_files::read_shrunk_files_as_zeros;
 pub use signals::{Received, Signals};

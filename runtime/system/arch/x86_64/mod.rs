@@ -43,6 +43,8 @@ pub mod number {
     pub const MLOCK: usize = 149;
     pub const MUNLOCK: usize = 150;
     pub const PRCTL: usize = 157;
+    #[cfg(not(static_link))]
+    pub const ARCH_PRCTL: usize = 158;
     pub const GETTID: usize = 186;
     pub const FUTEX: usize = 202;
     pub const TIMER_CREATE: usize = 222;

@@ -51,6 +51,11 @@ impl Context {
         self.general[RIP] += SYSCALL.len() as u64;
     }
 
+    #[cfg(not(static_link))]
+    pub fn set_pc(&mut self, pc: u64) {
+        self.general[RIP] = pc;
+    }
+
     /// Mends the pointers in a frame that was copied by `distance` bytes.
     pub fn moved_by(&mut self, distance: usize) {
         if self.vector_state != 0 {

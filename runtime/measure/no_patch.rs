@@ -1,0 +1,15 @@
+//! Stands in for `patch/` where no code is patched: in static programs, and on AArch64.
+
+use crate::system::arch::Context;
+
+pub fn start() {}
+
+pub fn settle() {}
+
+pub fn must_see(_signal: i32) -> bool {
+    false
+}
+
+pub fn handler_of_fault(_signal: i32, _context: &Context) -> Option<usize> {
+    None
+}

@@ -1,0 +1,173 @@
+//! The modules of this process that are patched, and the addresses near them that hold their stubs.
+//!
+//! Only the thread that is loading changes the list. Any thread may search it, for an address in a module
+//! that it is running, and so that cannot be unloaded meanwhile.
+
+use core::ops::Range;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crate::protocol::plan::{ENTRY_COUNTING_BYTES, Origin, PAGE_BYTES, Part, PlanBytes, data};
+use crate::state::counters::{self, MAX_MODULES};
+use crate::system::sys::{self, Advice, syscall};
+
+pub const READ: usize = 1;
+pub const WRITE: usize = 2;
+pub const EXECUTE: usize = 4;
+pub const PRIVATE: usize = 2;
+pub const FIXED: usize = 0x10;
+pub const ANONYMOUS: usize = 0x20;
+
+/// Addresses for the data and the stubs of one module at a time. They are never given back, since
+/// any thread may be writing to the copy of the multiplier in their first page.
+pub struct Home {
+    start: AtomicUsize,
+    bytes: AtomicUsize,
+    /// Where the plan's stubs are mapped; 0 while the home is vacant.
+    stubs: AtomicUsize,
+    /// The plan is mapped once more, unchanged, for its tables.
+    plan: AtomicUsize,
+    plan_bytes: AtomicUsize,
+    bias: AtomicUsize,
+    number: AtomicUsize,
+    /// The addresses of the module's code.
+    code: [AtomicUsize; 2],
+}
+
+// SAFETY: all zero is a valid `Home`.
+static HOMES: [Home; MAX_MODULES] = unsafe { core::mem::zeroed() };
+static HOMES_USED: AtomicUsize = AtomicUsize::new(0);
+
+fn homes() -> impl Iterator<Item = &'static Home> {
+    HOMES.iter().take(HOMES_USED.load(Acquire))
+}
+
+pub fn occupied() -> impl Iterator<Item = &'static Home> {
+    homes().filter(|home| home.stubs.load(Acquire) != 0)
+}
+
+/// A vacant home of `bytes` from which a 32-bit distance leads anywhere in `reach`.
+pub fn find_home(reach: &Range<usize>, bytes: usize) -> Option<&'static Home> {
+    let is_near =
+        |start: usize| reach.end.max(start + bytes) - reach.start.min(start) < i32::MAX as usize - PAGE_BYTES;
+    let fits = |home: &&Home| home.bytes.load(Relaxed) >= bytes && is_near(home.start());
+    if let Some(home) = homes().filter(|home| home.stubs.load(Relaxed) == 0).find(fits) {
+        return Some(home);
+    }
+    let home = HOMES.get(HOMES_USED.load(Relaxed))?;
+    // Below the module if there is room, and else as far above it as can be, out of the way of its heap.
+    let below = (20..31).filter_map(|shift| reach.start.checked_sub(bytes + (1 << shift)));
+    let above = (1..128).filter_map(|step| (reach.start + (1 << 31)).checked_sub(bytes + (step << 24)));
+    let start = below.chain(above).find_map(|wish| {
+        // SAFETY: the kernel takes the address as a wish, and replaces nothing.
+        let start =
+            unsafe { syscall!(MMAP, wish & !(PAGE_BYTES - 1), bytes, 0, PRIVATE | ANONYMOUS, -1isize) }
+                .ok()?;
+        if !is_near(start) {
+            // SAFETY: nothing knows of the mapping.
+            unsafe { sys::unmap(start, bytes) };
+        }
+        is_near(start).then_some(start)
+    })?;
+    // SAFETY: the page is ours, and stays mapped.
+    unsafe {
+        syscall!(MPROTECT, start, PAGE_BYTES, READ | WRITE).ok()?;
+        let _ = sys::advise(start, PAGE_BYTES, Advice::ZeroInChildren);
+        counters::add_multiplier_copy(start + data::MULTIPLIER);
+    }
+    home.start.store(start, Relaxed);
+    home.bytes.store(bytes, Relaxed);
+    HOMES_USED.fetch_add(1, Release);
+    Some(home)
+}
+
+impl Home {
+    pub fn start(&self) -> usize {
+        self.start.load(Relaxed)
+    }
+
+    pub fn number(&self) -> usize {
+        self.number.load(Relaxed)
+    }
+
+    pub fn bias(&self) -> usize {
+        self.bias.load(Relaxed)
+    }
+
+    /// Empty while the home is vacant.
+    pub fn plan(&self) -> PlanBytes<'_> {
+        let (start, bytes) = (self.plan.load(Relaxed) as *const u8, self.plan_bytes.load(Relaxed));
+        // SAFETY: `occupy` was promised that the mapping stays until `vacate`.
+        PlanBytes(if bytes == 0 { &[] } else { unsafe { core::slice::from_raw_parts(start, bytes) } })
+    }
+
+    /// # Safety
+    /// `plan` must be a mapping that the home may keep, and remove in `vacate`.
+    pub unsafe fn occupy(&self, plan: PlanBytes, number: usize, bias: usize, stubs: usize) {
+        let segments = || segments(plan, bias);
+        self.code[0].store(segments().next().map_or(0, |first| first.start), Relaxed);
+        self.code[1].store(segments().last().map_or(0, |last| last.end), Relaxed);
+        self.plan.store(plan.0.as_ptr().addr(), Relaxed);
+        self.plan_bytes.store(plan.0.len(), Relaxed);
+        self.number.store(number, Relaxed);
+        self.bias.store(bias, Relaxed);
+        self.stubs.store(stubs, Release);
+    }
+
+    /// # Safety
+    /// Nothing may lead to the stubs any more.
+    pub unsafe fn vacate(&self) {
+        self.stubs.store(0, Release);
+        let (rest, rest_bytes) = (self.start() + PAGE_BYTES, self.bytes.load(Relaxed) - PAGE_BYTES);
+        // SAFETY: the caller vouches for the stubs, and only their users look at the plan.
+        unsafe {
+            let _ = syscall!(MMAP, rest, rest_bytes, 0, PRIVATE | ANONYMOUS | FIXED, -1isize);
+            sys::unmap(self.plan.load(Relaxed), self.plan_bytes.swap(0, Relaxed));
+        }
+    }
+
+    fn holds_code(&self, address: usize) -> bool {
+        (self.code[0].load(Relaxed)..self.code[1].load(Relaxed)).contains(&address)
+    }
+
+    fn origin(&self, address: usize) -> Option<Origin> {
+        self.plan().origin(address.checked_sub(self.stubs.load(Relaxed))? as u64)
+    }
+}
+
+/// The addresses of a module's executable segments.
+pub fn segments(plan: PlanBytes<'_>, bias: usize) -> impl Iterator<Item = Range<usize>> {
+    plan.rows(Part::Segments).iter().map(move |[address, bytes]| {
+        let start = bias.wrapping_add(address as usize);
+        start..start + bytes as usize
+    })
+}
+
+/// If the instruction at `address` is a stub's copy of one, the address of the original.
+pub fn original_of(address: usize) -> Option<usize> {
+    let home = occupied().find(|home| address.wrapping_sub(home.start()) < home.bytes.load(Relaxed))?;
+    let Origin::Moved(original) = home.origin(address)? else { return None };
+    Some(home.bias().wrapping_add(original as usize))
+}
+
+/// If the entry of `function` is patched, where it goes on once the call has been counted.
+pub fn past_counting(function: usize) -> Option<usize> {
+    const LANDING_MARK: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+    let home = occupied().find(|home| home.holds_code(function))?;
+    let code_at = |address: usize| {
+        let segment = segments(home.plan(), home.bias()).find(|segment| segment.contains(&address));
+        // SAFETY: the segment is mapped, and nothing writes to it any more.
+        segment.map_or(&[][..], |it| unsafe {
+            core::slice::from_raw_parts(address as *const u8, it.end - address)
+        })
+    };
+    let mut jump = if code_at(function).starts_with(&LANDING_MARK) { function + 4 } else { function };
+    if let &[0xeb, distance, ..] = code_at(jump) {
+        jump = (jump + 2).wrapping_add_signed(distance.cast_signed().into());
+    }
+    let &[0xe9, a, b, c, d, ..] = code_at(jump) else { return None };
+    let stub = (jump + 5).wrapping_add_signed(i32::from_le_bytes([a, b, c, d]) as isize);
+    // A function can also begin with a jump to another.
+    let is_its_own = home.origin(stub)? == Origin::Counting(function.wrapping_sub(home.bias()) as u32);
+    is_its_own.then_some(stub + ENTRY_COUNTING_BYTES)
+}

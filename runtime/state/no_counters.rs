@@ -1,0 +1,13 @@
+//! Stands in for `counters.rs` where no code is patched: in static programs, and on AArch64.
+
+use crate::system::session::Claim;
+
+pub struct Local;
+
+pub fn attach(_index: usize, _claim: Option<Claim>) {}
+
+pub fn follow_pause() {}
+
+pub fn follow_multiplier() {}
+
+pub fn forget_after_fork() {}
