@@ -3,20 +3,9 @@
 import { bar, functionLink, shortTable } from "./cells.js";
 import { fullName, matching, moduleOf, page, placeOf, shortName } from "./data.js";
 import { card, fill, hint, html, remembered, tile } from "./dom.js";
-import {
-  callsOf,
-  count,
-  ESTIMATE,
-  ESTIMATE_NOTE,
-  percent,
-  range,
-  SELF_ESTIMATE,
-  share,
-  time,
-  UNKNOWN,
-} from "./format.js";
+import { callsOf, count, ESTIMATE, percent, range, share, time, UNKNOWN } from "./format.js";
 import { cycleBadge, timeColumn } from "./functions.js";
-import { GMON_NOTE, namelessNote } from "./notes.js";
+import { estimateNote, GMON_NOTE, namelessNote, selfMark } from "./notes.js";
 import { sourceCard } from "./source.js";
 import { state } from "./state.js";
 
@@ -38,20 +27,16 @@ function functionTiles(row) {
   return html(
     "dl",
     { class: "tiles" },
-    tile("Self", SELF_ESTIMATE + time(row.self), shareWithRange(row.selfPercent, row.selfInterval)),
+    tile("Self", selfMark() + time(row.self), shareWithRange(row.selfPercent, row.selfInterval)),
     tile("Total", ESTIMATE + time(row.total), shareWithRange(row.totalPercent, row.totalInterval)),
     page.wall && part("Waiting", row.totalWaiting, row.selfWaiting),
     tile("Calls", callsOf(row), counted ? undefined : "not counted"),
     counted &&
-      tile(
-        "Total per call",
-        ESTIMATE + time(row.totalPerCall),
-        `self ${SELF_ESTIMATE}${time(row.selfPerCall)}`,
-      ),
+      tile("Total per call", ESTIMATE + time(row.totalPerCall), `self ${selfMark()}${time(row.selfPerCall)}`),
     row.ranks &&
       tile(
         "Self per rank",
-        SELF_ESTIMATE + time(row.ranks[1]),
+        selfMark() + time(row.ranks[1]),
         `from ${time(row.ranks[0])} to ${time(row.ranks[2])}`,
       ),
     Boolean(row.totalKernel) && part("In the kernel", row.totalKernel, row.selfKernel),
@@ -158,9 +143,9 @@ function functionHeading(fn, row) {
 }
 
 /** @param {FunctionRow} row */
-function estimateNote(row) {
+function gmonNotes(row) {
   const cycle = row.cycle === undefined ? "" : " This total leaves out the other functions of its cycle.";
-  return `${ESTIMATE_NOTE}${cycle} ${GMON_NOTE}`;
+  return `${estimateNote()}${cycle} ${GMON_NOTE}`;
 }
 
 /**
@@ -186,13 +171,17 @@ export function functionPane(scope) {
     if (fn === undefined) return void fill(body, hint("Nothing was recorded."));
     const row = scope.row(fn);
     if (!row)
-      return void fill(body, functionHeading(fn, row), hint("It was not seen in this part of the profile."));
+      return void fill(
+        body,
+        functionHeading(fn, row),
+        hint(`It was not seen in ${state.own ? "your own code, in " : ""}this part of the profile.`),
+      );
     const source = await sourceCard(scope, fn);
     fill(
       body,
       functionHeading(fn, row),
       functionTiles(row),
-      page.estimated && hint(estimateNote(row)),
+      page.estimated && hint(gmonNotes(row)),
       html("div", { class: "columns" }, arcsCard(scope, "caller", row), arcsCard(scope, "callee", row)),
       source,
     );

@@ -8,13 +8,6 @@ export const UNKNOWN = "–";
 /** Marks a total that is estimated from call counts. */
 export const ESTIMATE = page.estimated ? "≈ " : "";
 
-/** Marks a self time that is. */
-export const SELF_ESTIMATE = page.selfEstimated ? "≈ " : "";
-
-export const ESTIMATE_NOTE =
-  `${page.selfEstimated ? "With these filters, self and total times" : "Totals"} marked ≈ are estimated: ` +
-  "a gmon file has no stacks, so each function's time is shared among its callers by their call counts.";
-
 /** @type {[number, string][]} */
 const TIME_UNITS = [
   [1, "s"],

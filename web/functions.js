@@ -3,19 +3,9 @@
 import { bar } from "./cells.js";
 import { fullName, moduleOf, page, shortName } from "./data.js";
 import { classes, html, viewOf } from "./dom.js";
-import {
-  callsOf,
-  ESTIMATE,
-  ESTIMATE_NOTE,
-  percent,
-  range,
-  SELF_ESTIMATE,
-  share,
-  time,
-  UNKNOWN,
-} from "./format.js";
+import { callsOf, ESTIMATE, percent, range, share, time, UNKNOWN } from "./format.js";
 import { Grid } from "./grid.js";
-import { namelessNote } from "./notes.js";
+import { estimateNote, namelessNote, selfMark } from "./notes.js";
 
 /** @typedef {import("./cells.js").Column<FunctionRow>} FunctionColumn */
 
@@ -55,9 +45,9 @@ export function selfShareColumn(scope) {
   const full = scope.rows.reduce((most, row) => Math.max(most, row.selfInterval?.[1] ?? row.selfPercent), 0);
   return {
     id: "self",
-    label: `${SELF_ESTIMATE}Self %`,
-    help: page.selfEstimated
-      ? ESTIMATE_NOTE
+    label: `${selfMark()}Self %`,
+    help: selfMark()
+      ? estimateNote()
       : "Share of all time spent in the function's own code, with its 95% interval",
     width: "9.5rem",
     key: (row) => row.self,
@@ -90,7 +80,7 @@ export function totalShareColumn(scope) {
   return {
     id: "total",
     label: `${ESTIMATE}Total %`,
-    help: page.estimated ? ESTIMATE_NOTE : "Share of all time spent in the function and all that it calls",
+    help: page.estimated ? estimateNote() : "Share of all time spent in the function and all that it calls",
     width: "8.5rem",
     key: (row) => row.total,
     cell: (row) => [
@@ -113,13 +103,10 @@ export function timeColumn(id, label, help, key) {
   return { id, label, help, width, long: page.unit !== "seconds", key, cell: (row) => time(key(row)) };
 }
 
-/** @type {FunctionColumn} */
-export const SELF_TIME_COLUMN = timeColumn(
-  "self-time",
-  `${SELF_ESTIMATE}Self`,
-  "Time in the function's own code",
-  (row) => row.self,
-);
+/** @returns {FunctionColumn} */
+export function selfTimeColumn() {
+  return timeColumn("self-time", `${selfMark()}Self`, "Time in the function's own code", (row) => row.self);
+}
 
 /** @type {FunctionColumn} */
 export const CALLS_COLUMN = {
@@ -143,7 +130,7 @@ function functionColumns(scope) {
   const columns = [
     { ...NAME_COLUMN, cell: (row) => [NAME_COLUMN.cell(row), cycleBadge(row)].flat() },
     selfShareColumn(scope),
-    SELF_TIME_COLUMN,
+    selfTimeColumn(),
     totalShareColumn(scope),
     timeColumn("total-time", `${ESTIMATE}Total`, "Time in it and all that it calls", (row) => row.total),
     scope.kernel > 0 &&
@@ -166,7 +153,7 @@ function functionColumns(scope) {
     counted &&
       timeColumn(
         "self-per-call",
-        `${SELF_ESTIMATE}Self/call`,
+        `${selfMark()}Self/call`,
         "Mean self time of a call",
         (row) => row.selfPerCall,
       ),
@@ -178,23 +165,13 @@ function functionColumns(scope) {
         (row) => row.totalPerCall,
       ),
     ranked &&
-      timeColumn(
-        "rank-min",
-        `${SELF_ESTIMATE}Rank min`,
-        "Least self time of a rank",
-        (row) => row.ranks?.[0],
-      ),
+      timeColumn("rank-min", `${selfMark()}Rank min`, "Least self time of a rank", (row) => row.ranks?.[0]),
     ranked &&
-      timeColumn(
-        "rank-mean",
-        `${SELF_ESTIMATE}Rank mean`,
-        "Mean self time of a rank",
-        (row) => row.ranks?.[1],
-      ),
+      timeColumn("rank-mean", `${selfMark()}Rank mean`, "Mean self time of a rank", (row) => row.ranks?.[1]),
     ranked &&
       timeColumn(
         "rank-max",
-        `${SELF_ESTIMATE}Rank max`,
+        `${selfMark()}Rank max`,
         "Greatest self time of a rank",
         (row) => row.ranks?.[2],
       ),
@@ -210,7 +187,7 @@ function functionColumns(scope) {
 export function functionsView(scope) {
   const grid = new Grid(functionColumns(scope), scope.rows, { order: "self", open: "function" });
   const remark = page.estimated
-    ? ESTIMATE_NOTE
+    ? estimateNote()
     : `${page.wall ? "Blue is waiting. " : ""}Whiskers are 95% intervals; a grey share cannot be told from zero.`;
   const tools = html("div", { class: "tools" }, grid.status, html("span", { class: "quiet" }, remark));
   const element = html("div", { class: "fills" }, tools, grid.element);

@@ -1,6 +1,28 @@
 // What a newcomer needs to be told about some figures and names.
 
 import { fullName, isNameless, moduleOf, page } from "./data.js";
+import { state } from "./state.js";
+
+/** Without stacks, a hidden function's time is divided among its callers by their calls. */
+function selfIsEstimated() {
+  return page.selfEstimated || (page.estimated && state.own);
+}
+
+/** Marks a self time that is estimated from call counts. */
+export function selfMark() {
+  return selfIsEstimated() ? "≈ " : "";
+}
+
+export function estimateNote() {
+  return (
+    `${selfIsEstimated() ? "With these filters, self and total times" : "Totals"} marked ≈ are estimated: ` +
+    "a gmon file has no stacks, so each function's time is shared among its callers by their call counts."
+  );
+}
+
+export const OWN_NOTE =
+  "Time in system libraries and the standard library goes to the function of yours that asked for it. " +
+  "[hidden] has the time with none of your functions on the stack.";
 
 export const GMON_NOTE =
   "A gmon file samples only the executable's own code, while it runs: it holds no waits, and no time in " +

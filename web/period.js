@@ -3,7 +3,7 @@
 // Every other figure in a page comes ready from src/analysis/. A range is chosen only here, so this
 // repeats the sums and the interval of that code, and a test compares them with `--from` and `--to`.
 
-import { grouped, page, unpack } from "./data.js";
+import { fullName, grouped, page, unpack } from "./data.js";
 import { remembered } from "./dom.js";
 import { share } from "./format.js";
 import { state } from "./state.js";
@@ -53,8 +53,8 @@ export function chosenPeriod(text = state.period) {
   return page.activity?.hasSamples && from < to && Number.isFinite(to) ? [from, to] : undefined;
 }
 
-/** @type {() => Promise<Samples>} */
-const embeddedSamples = remembered(() => unpack("samples"));
+/** @type {(prefix: string) => Promise<Samples>} */
+const embeddedSamples = remembered((prefix) => unpack(`${prefix}samples`));
 
 /** @typedef {{thread: number, stack: number, kind: number, count: number, seconds: number}} Row */
 
@@ -275,9 +275,10 @@ function linksOf(stacks) {
  * @param {Interval} period
  * @param {number[] | undefined} threads Undefined for all.
  * @param {Scope} whole The same threads' figures for the whole run.
+ * @param {string} prefix Starts the ids of the blocks of the version that is shown.
  */
-export async function figuresWithin(period, threads, whole) {
-  const samples = await embeddedSamples();
+export async function figuresWithin(period, threads, whole, prefix) {
+  const samples = await embeddedSamples(prefix);
   const chosen = new Set(threads ?? samples.ranks.keys());
   const within = rowsWithin(samples, period);
   const everyones = tallied(
@@ -322,7 +323,9 @@ export async function figuresWithin(period, threads, whole) {
   const scope = {
     ...all,
     overhead: overhead.reduce((sum, row) => sum + row.seconds, 0),
-    rows: functions.sort((a, b) => b.self - a.self || b.total - a.total),
+    rows: functions.sort(
+      (a, b) => b.self - a.self || b.total - a.total || (fullName(a.fn) < fullName(b.fn) ? -1 : 1),
+    ),
     tree: stacks.tree(),
   };
 

@@ -2,8 +2,9 @@
 
 import { fittedName, fullName, moduleOf, placeOf, shortName } from "./data.js";
 import { classes, svg } from "./dom.js";
-import { count, ESTIMATE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
+import { count, ESTIMATE, percent, roughCount, share, time } from "./format.js";
 import { layOut } from "./layout.js";
+import { selfMark } from "./notes.js";
 
 /** @typedef {import("./data.js").IndexedScope} IndexedScope */
 /** @typedef {import("./layout.js").Place} Place */
@@ -60,7 +61,7 @@ function nodeTexts(rows) {
     return [
       names[at],
       namesakes.length ? distinction(row.fn, namesakes) : "",
-      `${ESTIMATE}${percent(row.totalPercent)}, self ${SELF_ESTIMATE}${percent(row.selfPercent)}`,
+      `${ESTIMATE}${percent(row.totalPercent)}, self ${selfMark()}${percent(row.selfPercent)}`,
       waitingText(row.totalWaiting, row.total),
       remarks.filter(Boolean).join(", "),
     ].filter(Boolean);

@@ -5,9 +5,10 @@ import { functionPane } from "./detail.js";
 import { fill, html, remembered, viewOf } from "./dom.js";
 import { drawingsOf } from "./drawing.js";
 import { Flame, legend } from "./flame.js";
-import { callsOf, ESTIMATE, percent, SELF_ESTIMATE, share, time } from "./format.js";
+import { callsOf, ESTIMATE, percent, share, time } from "./format.js";
 import { functionsView } from "./functions.js";
 import { CallGraph } from "./graph.js";
+import { selfMark } from "./notes.js";
 import { chosenPeriod, figuresWithin } from "./period.js";
 import { summaryView } from "./summary.js";
 
@@ -75,13 +76,14 @@ function lazyView(id, label, make) {
 /**
  * @param {Part} part
  * @param {Interval | undefined} period
+ * @param {string} prefix Starts the ids of the blocks of the version that is shown.
  * @returns {Promise<{scope: Scope, parts: Part[], links: () => Promise<Links>}>}
  */
-async function figuresOf({ block, threads }, period) {
+async function figuresOf({ block, threads }, period, prefix) {
   /** @type {Scope} */
-  const whole = await unpack(`scope-${block}`);
-  if (!period) return { scope: whole, parts: page.scopes, links: () => unpack(`links-${block}`) };
-  const { scope, parts, links } = await figuresWithin(period, threads, whole);
+  const whole = await unpack(`${prefix}scope-${block}`);
+  if (!period) return { scope: whole, parts: page.scopes, links: () => unpack(`${prefix}links-${block}`) };
+  const { scope, parts, links } = await figuresWithin(period, threads, whole, prefix);
   const withDrawings = async () => {
     const { arcs, lines } = links();
     return { arcs, lines, drawings: drawingsOf(scope, arcs) };
@@ -92,10 +94,11 @@ async function figuresOf({ block, threads }, period) {
 /**
  * @param {Part} part
  * @param {string} period
+ * @param {boolean} own
  * @returns {Promise<import("./shell.js").Content>}
  */
-export async function reportContent(part, period) {
-  const { scope, parts, links } = await figuresOf(part, chosenPeriod(period));
+export async function reportContent(part, period, own) {
+  const { scope, parts, links } = await figuresOf(part, chosenPeriod(period), own ? "own-" : "");
   const linked = remembered(async () => indexed(scope, await links()));
   return {
     parts,
@@ -108,9 +111,9 @@ export async function reportContent(part, period) {
     ],
     describe(fn) {
       const row = scope.rows.find((candidate) => candidate.fn === fn);
-      if (!row) return "not seen in this part of the profile";
+      if (!row) return `not seen in ${own ? "your own code, in " : ""}this part of the profile`;
       const calls = row.calls === undefined ? "" : ` · calls ${callsOf(row)}`;
-      const self = `self ${SELF_ESTIMATE}${time(row.self)} (${percent(row.selfPercent)})`;
+      const self = `self ${selfMark()}${time(row.self)} (${percent(row.selfPercent)})`;
       return `${self} · total ${ESTIMATE}${time(row.total)} (${percent(row.totalPercent)})${calls}`;
     },
   };

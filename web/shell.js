@@ -4,6 +4,7 @@ import { link } from "./cells.js";
 import { fullName, matching, page, SCOPE_KINDS, shortName } from "./data.js";
 import { button, fill, html, remembered } from "./dom.js";
 import { time } from "./format.js";
+import { OWN_NOTE } from "./notes.js";
 import { restoreScheme, toggleScheme } from "./scheme.js";
 import { amend, go, state, watchState } from "./state.js";
 import { Timeline } from "./timeline.js";
@@ -19,6 +20,11 @@ import { Timeline } from "./timeline.js";
 const MOVES = /^(Arrow|Page|Home$|End$)/;
 /** What can be scrolled in a view. */
 const SCROLLERS = ".sheet, .scroller, .grid, .listing";
+
+function ownSwitch() {
+  const click = () => go({ own: !state.own, zoom: "" });
+  return html("button", { type: "button", role: "switch", title: OWN_NOTE, click }, "Own code");
+}
 
 function scopeSelector() {
   const option = (/** @type {Part} */ { key }) => html("option", { value: key });
@@ -48,7 +54,7 @@ function nameScopes(selector, parts) {
 }
 
 export class Shell {
-  /** @param {(part: Part, period: string) => Promise<Content>} load */
+  /** @param {(part: Part, period: string, own: boolean) => Promise<Content>} load */
   constructor(load) {
     this.load = remembered(load);
     /** @type {View[]} */
@@ -72,6 +78,7 @@ export class Shell {
       blur: () => (this.edit = undefined),
     });
     this.selector = scopeSelector();
+    this.own = ownSwitch();
     this.nameScopes = remembered(nameScopes);
     this.timeline = page.activity && new Timeline(page.activity);
     this.main = html("main");
@@ -90,7 +97,14 @@ export class Shell {
         title,
         button("Light / dark", toggleScheme),
       ),
-      html("div", { class: "controls" }, this.tabs, this.selector, this.search),
+      html(
+        "div",
+        { class: "controls" },
+        this.tabs,
+        page.hasOwnVersion && this.own,
+        this.selector,
+        this.search,
+      ),
       this.timeline?.element,
       this.main,
       this.selection,
@@ -114,13 +128,14 @@ export class Shell {
 
   async render() {
     const scope = page.scopes.find(({ key }) => key === state.scope) ?? page.scopes[0];
-    const content = await this.load(scope, state.period);
+    const content = await this.load(scope, state.period, state.own);
     const view = content.views.find(({ id }) => id === state.view) ?? content.views[0];
     const hadFocus =
       this.main.contains(document.activeElement) || this.selection.contains(document.activeElement);
     this.views = content.views;
     this.nameScopes(this.selector, content.parts ?? page.scopes);
     this.selector.value = scope?.key ?? "";
+    this.own.setAttribute("aria-checked", String(state.own));
     this.timeline?.update(scope?.threads);
     if (this.search.value !== state.search) [this.search.value, this.edit] = [state.search, undefined];
     this.showTabs(view);

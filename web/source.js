@@ -2,8 +2,8 @@
 
 import { grouped, page, unpack } from "./data.js";
 import { button, card, classes, hint, html, remembered } from "./dom.js";
-import { count, SELF_ESTIMATE, time } from "./format.js";
-import { linelessNote } from "./notes.js";
+import { count, time } from "./format.js";
+import { linelessNote, selfMark } from "./notes.js";
 
 /** @typedef {{line: number, text: string, afterGap: boolean, cost: LineCost | undefined}} SourceRow */
 /** @typedef {{label: string, cell: (cost: LineCost) => string | false}} Margin A column of figures. */
@@ -45,7 +45,7 @@ function marginsOf(rows) {
   const amount = (/** @type {number} */ seconds) => seconds > 0 && time(seconds);
   /** @type {(Margin | false)[]} */
   const margins = [
-    { label: `${SELF_ESTIMATE}Self`, cell: ([, , , self]) => amount(self) },
+    { label: `${selfMark()}Self`, cell: ([, , , self]) => amount(self) },
     !page.estimated && { label: "Total", cell: ([, , , , total]) => amount(total) },
     page.wall && { label: "Waiting", cell: ([, , , , , , waiting]) => amount(waiting) },
     rows.some(({ cost }) => cost?.[5]) && {

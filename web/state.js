@@ -16,6 +16,7 @@ const DEFAULTS = {
   baseWidths: false,
   detail: 0,
   around: false,
+  own: false,
   expanded: -1,
 };
 
@@ -32,7 +33,7 @@ function stateInUrl() {
     return [key, typeof usual === "boolean" ? text === "true" : text];
   });
   const read = Object.fromEntries(entries);
-  return { ...read, fn: read.fn < page.functions.length ? read.fn : -1 };
+  return { ...read, fn: read.fn < page.functions.length ? read.fn : -1, own: read.own && page.hasOwnVersion };
 }
 
 export const state = stateInUrl();

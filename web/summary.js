@@ -3,17 +3,17 @@
 import { bar, functionLink, link, shortTable } from "./cells.js";
 import { matching, moduleOf, moduleSearch, page, SCOPE_KINDS } from "./data.js";
 import { card, classes, fill, hint, html, remembered, tile } from "./dom.js";
-import { count, ESTIMATE, ESTIMATE_NOTE, percent, roughCount, SELF_ESTIMATE, share, time } from "./format.js";
+import { count, ESTIMATE, percent, roughCount, share, time } from "./format.js";
 import { secondsUnder } from "./frames.js";
 import {
   CALLS_COLUMN,
   NAME_COLUMN,
-  SELF_TIME_COLUMN,
   selfShareColumn,
+  selfTimeColumn,
   timeColumn,
   totalShareColumn,
 } from "./functions.js";
-import { GMON_NOTE, namelessNote } from "./notes.js";
+import { estimateNote, GMON_NOTE, namelessNote, OWN_NOTE, selfMark } from "./notes.js";
 import { state } from "./state.js";
 
 /**
@@ -71,7 +71,7 @@ function hottestTable(scope, matches) {
   const columns = [
     { ...NAME_COLUMN, width: "minmax(8rem, 1fr)", cell: (row) => functionLink(row.fn) },
     selfShareColumn(scope),
-    SELF_TIME_COLUMN,
+    selfTimeColumn(),
     totalShareColumn(scope),
     ...(scope.calls === undefined ? [] : [CALLS_COLUMN]),
   ];
@@ -101,7 +101,7 @@ function partsTable(parts, whole, labels, ...others) {
     },
     {
       id: "share",
-      label: SELF_ESTIMATE + labels[0],
+      label: selfMark() + labels[0],
       width: "6.75rem",
       key: (part) => part.seconds,
       cell: ({ seconds, waiting }) => [
@@ -109,7 +109,7 @@ function partsTable(parts, whole, labels, ...others) {
         html("span", { class: "share" }, percent(share(seconds, whole))),
       ],
     },
-    timeColumn("time", SELF_ESTIMATE + labels[1], "", (part) => part.seconds),
+    timeColumn("time", selfMark() + labels[1], "", (part) => part.seconds),
     ...others,
   ];
   return shortTable(
@@ -192,11 +192,12 @@ export function summaryView(scope, scopes) {
     { class: "sheet", tabindex: -1 },
     summaryTiles(scope),
     page.estimated && hint(GMON_NOTE),
+    state.own && hint(OWN_NOTE),
     findingsCard(),
     html(
       "div",
       { class: "columns wide-narrow" },
-      card("Most self time", hottest, page.estimated && hint(ESTIMATE_NOTE)),
+      card("Most self time", hottest, page.estimated && hint(estimateNote())),
       html(
         "div",
         { class: "stack" },

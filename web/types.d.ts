@@ -35,6 +35,8 @@ interface Page {
   estimated: boolean;
   /** Whether self times are too, because a filter has divided them. */
   selfEstimated: boolean;
+  /** Whether every block of figures has a twin, as `--own` would give it. */
+  hasOwnVersion: boolean;
   modules: ModuleInfo[];
   files: string[];
   functions: FunctionInfo[];
@@ -256,6 +258,8 @@ interface State {
   baseWidths: boolean;
   detail: number;
   around: boolean;
+  /** Whether only the user's own code is shown. */
+  own: boolean;
   /** The function around which the call graph draws many neighbours, not a few. */
   expanded: number;
 }

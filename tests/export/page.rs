@@ -26,7 +26,18 @@ fn keys_work_wherever_the_focus_is() {
     node(&scratch, "browser/keys.mjs", &[]);
 }
 
-/// Pages of an optimised C++ server on the wall clock and as gmon data, and of Debian's stripped python3.
+#[test]
+fn the_main_flows_work_in_firefox() {
+    let scratch = shop("cpu");
+    export(&scratch, "out.html", &[]);
+    export(&scratch, "focus.html", &["--focus", "haggle"]);
+    node(&scratch, "browser/interaction.mjs", &["--firefox"]);
+    node(&scratch, "browser/keys.mjs", &["--firefox"]);
+    node(&scratch, "browser/geometry.mjs", &["--firefox", "out.html"]);
+}
+
+/// Pages of an optimised C++ server on the wall clock and as gmon data, and of Debian's stripped python3,
+/// alone and against a run that does nothing.
 fn real_pages() -> Scratch {
     let scratch = Scratch::with(&["tests/export/programs/server.cc", "tests/export/programs/work.py"]);
     scratch.sh("g++ -O2 -g -pg -pthread server.cc -o server && ./server").ok();
@@ -35,13 +46,21 @@ fn real_pages() -> Scratch {
     export(&scratch, "server.html", &["server.arcprof"]);
     scratch.arcprof(&["record", "-o", "python.arcprof", "--", "/usr/bin/python3", "work.py"]).ok();
     export(&scratch, "python.html", &["python.arcprof"]);
+    scratch.arcprof(&["record", "-o", "idle.arcprof", "--", "/usr/bin/python3", "-c", ""]).ok();
+    scratch.arcprof(&["compare", "-o", "diff.html", "idle.arcprof", "python.arcprof"]).ok();
     scratch
+}
+
+#[test]
+fn arrows_go_round_boxes_and_every_view_is_legible_in_a_narrow_window() {
+    node(&real_pages(), "browser/geometry.mjs", &["server.html", "gmon.html", "python.html", "diff.html"]);
 }
 
 #[test]
 fn figures_that_could_mislead_are_explained() {
     let scratch = real_pages();
     export(&scratch, "server.json", &["server.arcprof"]);
+    export(&scratch, "python.json", &["python.arcprof"]);
     let lines: String =
         (0..300).map(|at| format!("for (int i = 0; i < {}; i++) sum += i;\n", at * 2000)).collect();
     scratch.write("long.c", format!("volatile long sum;\nint main(void) {{\n{lines}}}\n"));

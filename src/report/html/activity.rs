@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::document::Document;
+use super::version::Version;
 use crate::analysis::summary::Summary;
 use crate::error::Result;
 use crate::profile::{Period, Profile, State, ThreadId};
@@ -56,12 +57,13 @@ fn layer(state: State) -> usize {
     }
 }
 
-/// Adds the block of samples, and gives the strips. `None` if the profile has no timeline.
-pub fn add(document: &mut Document, profile: &Profile, summary: &Summary) -> Result<Option<Activity>> {
+/// Adds each version's block of samples, and gives the strips. `None` if the profile has no timeline.
+pub fn add(document: &mut Document, versions: &[Version]) -> Result<Option<Activity>> {
+    let profile = versions[0].profile;
     let Some(grain) = profile.grain().filter(|_| !profile.timeline.is_empty()) else { return Ok(None) };
     let has_samples = profile.stacks.len() + profile.samples.len() + profile.timeline.len() <= MOST_ROWS;
-    if has_samples {
-        document.add("samples", &Samples::of(profile, summary))?;
+    for Version { prefix, profile, summary, .. } in versions.iter().filter(|_| has_samples) {
+        document.add(&format!("{prefix}samples"), &Samples::of(profile, summary))?;
     }
     let period = profile.period.unwrap_or(Period { from: 0.0, to: profile.elapsed_seconds() });
     let mut seconds = vec![0.0; profile.threads.len()];

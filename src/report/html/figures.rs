@@ -5,6 +5,7 @@ use std::ops::Not;
 use serde::Serialize;
 
 use super::document::Document;
+use super::version::Version;
 use crate::analysis::lines::Line;
 use crate::analysis::ranks::Balance;
 use crate::analysis::summary::{self, Summary};
@@ -123,11 +124,10 @@ impl Tree {
 pub fn add(
     document: &mut Document,
     block: usize,
-    profile: &Profile,
-    summary: &Summary,
-    lines: &[Line],
+    version: &Version,
     number: impl Fn(FunctionId) -> u32,
 ) -> Result<()> {
+    let Version { prefix, profile, summary, ref lines } = *version;
     let ranked = summary.ranked(profile);
     let balance = Balance::of(profile);
     let mut tree = Tree::default();
@@ -145,7 +145,7 @@ pub fn add(
         rows: ranked.iter().map(|&id| row(profile, summary, balance.as_ref(), id, number(id))).collect(),
         tree,
     };
-    document.add(&format!("scope-{block}"), &scope)?;
+    document.add(&format!("{prefix}scope-{block}"), &scope)?;
 
     let line = |row: &Line| {
         let (at, total) = (row.line?, row.total.unwrap_or_default());
@@ -157,7 +157,7 @@ pub fn add(
         drawings: drawings(profile, summary, &ranked, &number),
         lines: lines.iter().filter_map(line).collect(),
     };
-    document.add(&format!("links-{block}"), &links)
+    document.add(&format!("{prefix}links-{block}"), &links)
 }
 
 fn text(count: Option<u64>) -> Option<String> {

@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
-use crate::analysis::lines::Line;
-use crate::analysis::summary::Summary;
+use super::version::Version;
 use crate::profile::{FileId, FunctionId, Profile, SourceFile};
 use crate::report::names;
 use crate::report::source::{Found, Reader, Source};
@@ -36,12 +35,19 @@ struct SourceText {
 /// A file's lines, or why they cannot be shown.
 type Loaded = Result<Source, &'static str>;
 
-pub fn excerpts(profile: &Profile, summary: &Summary, lines: &[Line], read: Reader) -> Sources {
+/// The versions share one set of excerpts, which has the lines of both.
+pub fn excerpts(versions: &[Version], read: Reader) -> Sources {
+    let profile = versions[versions.len() - 1].profile;
     let mut wanted: Vec<BTreeMap<FileId, Vec<u32>>> = vec![BTreeMap::new(); profile.functions.len()];
-    let mut ranked = summary.ranked(profile);
-    ranked.sort_by(|&a, &b| summary[b].total.seconds.total_cmp(&summary[a].total.seconds));
+    let mut totals = Vec::new();
+    for Version { profile, summary, .. } in versions {
+        totals.extend(summary.ranked(profile).into_iter().map(|id| (id, summary[id].total.seconds)));
+    }
+    totals.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let ranked: Vec<FunctionId> = totals.into_iter().map(|(id, _)| id).collect();
     let starts = ranked.iter().map(|&id| (id, profile[id].start));
-    for (id, line) in starts.chain(lines.iter().map(|row| (row.function, row.line))) {
+    let lines = versions.iter().flat_map(|version| &version.lines);
+    for (id, line) in starts.chain(lines.map(|row| (row.function, row.line))) {
         if let Some(at) = line {
             wanted[id.index()].entry(at.file).or_default().push(at.line);
         }
@@ -51,12 +57,13 @@ pub fn excerpts(profile: &Profile, summary: &Summary, lines: &[Line], read: Read
     let mut loaded: BTreeMap<FileId, Loaded> = BTreeMap::new();
     let mut bytes = 0;
     for id in ranked {
-        for (&file, numbers) in &mut wanted[id.index()] {
+        // A function of both versions comes twice, and then has nothing left.
+        for (file, mut numbers) in std::mem::take(&mut wanted[id.index()]) {
             if bytes > MAX_SOURCE_BYTES {
                 return sources;
             }
             match loaded.entry(file).or_insert_with(|| load(&profile[file], read)) {
-                Ok(text) => bytes += sources.add(profile, id, file, numbers, text),
+                Ok(text) => bytes += sources.add(profile, id, file, &mut numbers, text),
                 Err(reason) => sources.files.entry(file.0).or_default().note = Some(reason),
             }
         }

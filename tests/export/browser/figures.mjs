@@ -88,6 +88,35 @@ async function assertPictureShows(tab, report) {
   }
 }
 
+/** A rank or process is also chosen by a link and by keys, and lasts through Back and a reload. */
+async function assertSelectorKeepsItsState(tab) {
+  const total = async () => (await tab.texts(".tile b"))[0];
+  await tab.open("out.html");
+  const whole = await total();
+  for (const kind of ["rank", "process"]) {
+    const [{ name, time }] = await tab.rows(`[aria-label="Time by ${kind}"]`);
+    await tab.click(`[aria-label="Time by ${kind}"] a`);
+    await tab.reload();
+    assert.deepEqual([await tab.text("option:checked"), await total()], [`${name} · ${time}`, time]);
+    await tab.back();
+    assert.equal(await total(), whole);
+  }
+  await tab.page.focus("select");
+  await tab.press("ArrowDown");
+  assert.equal(await tab.text("option:checked"), `rank 0 · ${await total()}`);
+}
+
+async function assertOwnCodeShows(tab) {
+  await tab.click("[role=switch]");
+  await tab.view("Functions");
+  await assertTableShows(tab, json(["--own", "--rank", "0"]));
+  await tab.page.selectOption("select", "all");
+  await tab.reload();
+  const own = json(["--own"]);
+  assert(own.functions.length < json([]).functions.length);
+  await assertPageShows(tab, own);
+}
+
 await inBrowser(
   async (tab) => {
     await tab.open("out.html");
@@ -113,6 +142,8 @@ await inBrowser(
       assertShows(label.split(" · ")[1], report.total_seconds, label);
       await assertPageShows(tab, report);
     }
+    await assertSelectorKeepsItsState(tab);
+    await assertOwnCodeShows(tab);
     await assertPictureShows(tab, whole);
   },
   { viewport: { width: 1366, height: 1800 } },

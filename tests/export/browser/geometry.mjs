@@ -38,8 +38,7 @@ async function narrowViews(tab, file) {
     await tab.view(view);
     await assertFits(tab, `${file}, ${view}`);
   }
-  await tab.view("Flame graph");
-  await tab.press("Enter");
+  await tab.press("3", "Enter");
   assert((await tab.page.locator(".frame.ancestor").count()) > 0, file);
   await assertFits(tab, `${file}, zoomed`);
   await tab.search("e");

@@ -9,7 +9,7 @@ import playwright from "playwright-core";
 
 const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"];
 
-const inFirefox = process.argv[2] === "--firefox";
+export const inFirefox = process.argv[2] === "--firefox";
 
 /** The script's own arguments. */
 export const scriptArguments = process.argv.slice(inFirefox ? 3 : 2);
@@ -73,6 +73,11 @@ class Tab {
   async back() {
     await this.page.goBack();
     await this.settled();
+  }
+
+  /** The Firefox driver does not hear of changes that a script makes to the URL, so the page is asked. */
+  fragment() {
+    return this.page.evaluate(() => location.hash);
   }
 
   async reload() {

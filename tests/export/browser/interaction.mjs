@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { inBrowser } from "./harness.mjs";
+import { inBrowser, inFirefox } from "./harness.mjs";
 
 const names = async (tab) => await tab.texts(".grid .rows .name");
 const selected = (tab) => tab.text(".selection .name");
@@ -60,7 +60,7 @@ async function zoom(tab) {
   await tab.page.hover('.frame:text-is("count_down")');
   assert.match(await tab.text(".tip"), /count_down[\d.]+ ms, [\d.]+% of all/);
 
-  await tab.open("out.html", new URL(tab.page.url()).hash);
+  await tab.open("out.html", (await tab.fragment()));
   assert.equal(Math.round(await widthOf(tab, "stock")), 100);
   assert.equal(await selected(tab), "stock");
   await tab.click('button:text-is("Reset zoom")');
@@ -103,7 +103,9 @@ async function themesAndWidths(tab) {
   const brightness = () =>
     tab.page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
   assert((await brightness()) > 200);
-  await tab.page.emulateMedia({ colorScheme: "dark" });
+  // The Firefox driver cannot change the system's setting, so there the button does it both ways.
+  if (inFirefox) await tab.click('button:text-is("Light / dark")');
+  else await tab.page.emulateMedia({ colorScheme: "dark" });
   assert((await brightness()) < 50);
   await tab.click('button:text-is("Light / dark")');
   assert((await brightness()) > 200);

@@ -85,7 +85,7 @@ async function searchBeatsOldSelection(tab) {
   for (const view of ["summary", "functions", "graph", "function"]) {
     await tab.open("out.html", "#view=functions");
     await tab.click('.grid .name:text-is("price")');
-    await tab.open("out.html", new URL(tab.page.url()).hash.replace("functions", view));
+    await tab.open("out.html", (await tab.fragment()).replace("functions", view));
     await tab.press("/", ..."wrap", "Enter", "Enter");
     assert.equal(await tab.text(".heading h2"), "wrap", view);
   }

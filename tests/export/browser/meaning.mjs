@@ -161,7 +161,48 @@ async function hottestLines(tab) {
   }
 }
 
+async function ownCode(tab) {
+  await tab.open("server.html", "#view=functions");
+  await tab.click("[role=switch]");
+  const names = await tab.texts(".grid .rows .name");
+  assert(
+    names.includes("shop::flush_to_disk()") && !names.some((name) => /^(std::|clone)/.test(name)),
+    `${names}`,
+  );
+  await tab.click('.grid .name:text-is("shop::flush_to_disk()")');
+  await tab.view("Function");
+  assert.match(await tab.text(".source .waits .code"), /sleep_for/);
+  const whole = (await tab.texts(".tile b"))[0];
+  await tab.open("server.html", `${(await tab.fragment())}&period=0.001-9999`);
+  assert.equal((await tab.texts(".tile b"))[0], whole);
+
+  // Without stacks, the time that hiding moves is an estimate.
+  await tab.open("gmon.html", "#view=functions");
+  await tab.click("[role=switch]");
+  assert.equal(await tab.text('.head [data-column="self-time"]'), "≈ Self");
+  await tab.back();
+  assert.equal(await tab.text('.head [data-column="self-time"]'), "Self");
+}
+
+/** No frame is coloured for a sample or two, and no mark contradicts its frame's colour. */
+async function noise(tab) {
+  await tab.open("diff.html", "#view=flame");
+  const { samples } = readJson("python.json");
+  const frames = await tab.page.locator(".flame .level:not(:first-child) .frame").evaluateAll((all) =>
+    all.map((frame) => ({
+      name: frame.textContent,
+      share: frame.offsetWidth / frame.parentElement.clientWidth,
+      paint: /(slower|faster)-fill\) [1-9]/.exec(frame.getAttribute("style"))?.[1],
+    })),
+  );
+  const thin = frames.filter(({ share }) => share * samples < 2.5);
+  assert(thin.length > 0 && thin.every(({ paint }) => paint !== "slower"));
+  assert(frames.some(({ paint }) => paint === "slower"));
+  for (const { name, paint } of frames.filter((frame) => /^[▲▼]/.test(frame.name)))
+    assert.equal(paint, name.startsWith("▲") ? "slower" : "faster", name);
+}
+
 await inBrowser(async (tab) => {
-  for (const check of [cycles, waiting, modules, namelessFunctions, neighbours, outlook, hottestLines])
-    await check(tab);
+  for (const check of [cycles, waiting, modules, namelessFunctions, noise, ownCode]) await check(tab);
+  for (const check of [neighbours, outlook, hottestLines]) await check(tab);
 });
