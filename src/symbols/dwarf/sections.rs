@@ -22,8 +22,7 @@ type UnitHeader<'a> = gimli::UnitHeader<Reader<'a>>;
 pub type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
 /// Location lists and macros, which are large, are not among these.
-const NEEDED: [SectionId; 11] = [
-    SectionId::DebugCuIndex,
+const NEEDED: [SectionId; 10] = [
     SectionId::DebugInfo,
     SectionId::DebugAbbrev,
     SectionId::DebugAddr,
@@ -34,6 +33,15 @@ const NEEDED: [SectionId; 11] = [
     SectionId::DebugRngLists,
     SectionId::DebugStr,
     SectionId::DebugStrOffsets,
+];
+
+/// A package's index, and the further sections of which it gives each unit a part.
+const IN_PACKAGE: [SectionId; 5] = [
+    SectionId::DebugCuIndex,
+    SectionId::DebugLoc,
+    SectionId::DebugLocLists,
+    SectionId::DebugMacinfo,
+    SectionId::DebugMacro,
 ];
 
 /// What an abbreviation or a file's entry takes in memory, for each of its bytes.
@@ -58,12 +66,12 @@ pub struct Sections(Vec<(SectionId, Bytes)>);
 
 impl Sections {
     pub fn of(file: &Image, budget: &Budget) -> Option<Self> {
-        Self::read(file, budget, |object, id| object.section_by_name(id.name()))
+        Self::read(file, budget, &NEEDED, |object, id| object.section_by_name(id.name()))
     }
 
     /// Those of a `.dwo` or `.dwp` file. Units of types can have sections of the same name before them.
     pub fn of_split(file: &Image, budget: &Budget) -> Option<Self> {
-        Self::read(file, budget, |object, id| {
+        Self::read(file, budget, &[&NEEDED[..], &IN_PACKAGE].concat(), |object, id| {
             object.sections().filter(|section| section.name().ok() == id.dwo_name()).last()
         })
     }
@@ -71,6 +79,7 @@ impl Sections {
     fn read(
         file: &Image,
         budget: &Budget,
+        wanted: &[SectionId],
         find: for<'d, 'f> fn(&'f object::File<'d>, SectionId) -> Option<object::Section<'d, 'f>>,
     ) -> Option<Self> {
         let object = file.object()?;
@@ -80,7 +89,7 @@ impl Sections {
             let holds_strings = matches!(id, SectionId::DebugStr | SectionId::DebugLineStr);
             (!holds_strings || bytes.of(file).ends_with(&[0])).then_some((id, bytes))
         };
-        Some(Self(NEEDED.into_iter().filter_map(read).collect()))
+        Some(Self(wanted.iter().copied().filter_map(read).collect()))
     }
 
     /// Empty if there is no such section.
