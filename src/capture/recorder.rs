@@ -244,7 +244,7 @@ impl Recorder {
         let mut converted = convert(converter, watched, end);
         converted.profile.runs[0]
             .notes
-            .extend(self.patcher.as_ref().map(|_| Patcher::go_left_alone(&program.path)));
+            .extend(self.patcher.as_ref().and_then(|_| Patcher::go_left_alone(&program.path)));
         if let Some(gmon) = gmon {
             converted.profile = gmon.add_calls(converted.profile, &program.path, pid);
         }

@@ -18,6 +18,8 @@ mod function {
     pub const ENTRY_PATCHED: u32 = 2;
     pub const MAKES_UNSEEN_CALLS: u32 = 4;
     pub const IS_PART: u32 = 8;
+    /// A pointer can lead to it, and its entry has no room for a patch.
+    pub const IS_ENTERED_UNSEEN: u32 = 16;
 }
 
 /// Bits of the last column of `Part::Sites`, whose rows begin with the end of the branch and its callee.
@@ -173,6 +175,7 @@ fn describe_functions(module: &Module, survey: &Survey, choice: &Choice) -> (Vec
         let bits = [
             (facts.is_callable && (is_patched || !choice.needs_entry[index]), function::ALL_CALLS_COUNTED),
             (is_patched, function::ENTRY_PATCHED),
+            (choice.needs_entry[index] && !is_patched && !facts.is_opaque, function::IS_ENTERED_UNSEEN),
             (makes_unseen_calls || jumps.len() > first_jump, function::MAKES_UNSEEN_CALLS),
             (bounds.nature == Nature::Part, function::IS_PART),
         ];
@@ -329,6 +332,12 @@ impl Plan {
         let rows = self.bytes().rows::<3>(Part::Functions).iter();
         rows.filter(|row| row[2] & (function::ALL_CALLS_COUNTED | function::IS_PART) == 0)
             .map(|row| row[0].into())
+    }
+
+    /// The entries that a call through a pointer can pass without a trace.
+    pub fn entered_unseen(&self) -> impl Iterator<Item = u64> {
+        let rows = self.bytes().rows::<3>(Part::Functions).iter();
+        rows.filter(|row| row[2] & function::IS_ENTERED_UNSEEN != 0).map(|row| row[0].into())
     }
 
     /// What the instruction at an offset in the stubs stands for.

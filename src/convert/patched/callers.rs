@@ -3,7 +3,7 @@
 //! That address follows the call that was last made. If the function so called has since left by a tail jump
 //! that no stub counts, such as one through a pointer, the real caller is the function that jumped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -50,7 +50,15 @@ impl<'a> Callers<'a> {
             let first_jumps = called.map(|entry| self.jumps_from(entry)).unwrap_or_default();
             // Each function that was entered under this return address can have passed it on.
             let mut later_jumps = Vec::new();
-            for &(_, callee, _) in group {
+            // So can one that was entered unseen, if the call was by a pointer.
+            let is_by_pointer = called.is_none() || first_jumps.iter().any(|jump| jump.target.is_none());
+            let modules: BTreeSet<_> = group.iter().map(|it| it.1.object).filter(|_| is_by_pointer).collect();
+            let thread = self.thread;
+            let unseen = modules
+                .iter()
+                .filter_map(|module| thread.objects.patches.entered_unseen.get(module))
+                .flatten();
+            for callee in group.iter().map(|it| it.1).chain(unseen.copied()) {
                 later_jumps.extend(self.jumps_from(callee).iter().map(|&jump| (callee, jump)));
             }
             let all = first_jumps.iter().chain(later_jumps.iter().map(|(_, jump)| jump));

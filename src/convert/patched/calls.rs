@@ -18,7 +18,9 @@ use crate::profile::{Certainty, LinkAddr};
 
 /// What each module was found to export under a name.
 #[derive(Default)]
-pub struct Exports(RefCell<FxHashMap<(ObjectId, Vec<u8>), Option<Export>>>);
+pub struct Exports(RefCell<FxHashMap<Symbol, Option<Export>>>);
+
+type Symbol = (ObjectId, Vec<u8>);
 
 #[derive(Clone, Copy)]
 enum Export {

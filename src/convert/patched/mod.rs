@@ -41,6 +41,8 @@ pub struct Patches {
     /// In the order of their offsets, which is that of their counters.
     all: Vec<Patch>,
     by_object: FxHashMap<ObjectId, usize>,
+    /// By module: the entries that a call through a pointer can pass without a trace.
+    entered_unseen: FxHashMap<ObjectId, Vec<Place>>,
     /// The entry of a function of the runtime, which stands for stubs on their way to an unknown callee.
     in_runtime: Option<Place>,
 }
@@ -84,6 +86,8 @@ impl Objects {
                 hook.map(|hook| Place { object: runtime, address: LinkAddr(hook.addresses.start) });
         }
         self.patches.by_object.insert(patch.object, self.patches.all.len());
+        let unseen = patch.plan.entered_unseen().map(|entry| patch.place(entry));
+        self.patches.entered_unseen.insert(patch.object, unseen.collect());
         self.patches.all.push(patch);
     }
 

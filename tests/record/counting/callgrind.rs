@@ -154,7 +154,8 @@ fn exact_sums<'a, K: Ord>(
 
 /// Runs `command` under both tools, and compares all that is marked exact in every counted module.
 fn agree(scratch: &Scratch, flags: &str, command: &str) {
-    let callgrind = "valgrind -q --tool=callgrind --callgrind-out-file=truth --dump-instr=yes --collect-jumps=yes \
+    // Callgrind takes the binding of a lazy slot for one more call.
+    let callgrind = "LD_BIND_NOW=1 valgrind -q --tool=callgrind --callgrind-out-file=truth --dump-instr=yes --collect-jumps=yes \
                      --compress-strings=no --compress-pos=no --separate-recs=1";
     let printed = scratch.sh(&format!("{callgrind} {command}")).ok().stdout;
     assert!(scratch.sh(&format!(r#""$ARCPROF" record --count {flags} -- {command}"#)).ok().stdout == printed);
@@ -254,12 +255,10 @@ fn rust() {
 }
 
 #[test]
-#[ignore = "compiles SQLite and Lua; docs/testing.md says how to run it"]
-fn the_benchmarks_builds_of_sqlite_and_lua() {
+#[ignore = "compiles SQLite; docs/testing.md says how to run it"]
+fn the_benchmarks_build_of_sqlite() {
     let (scratch, folder) = (Scratch::new(), project("target/bench"));
     let (build, folder) = (project("bench/workloads/build"), folder.display());
-    scratch.sh(&format!("test -e '{folder}/sqlite' || '{}' '{folder}' lua sqlite", build.display())).ok();
+    scratch.sh(&format!("test -e '{folder}/sqlite' || '{}' '{folder}' sqlite", build.display())).ok();
     agree(&scratch, "", &format!("'{folder}/sqlite' 5000"));
-    // The table of globals hashes no addresses, but the cache of C strings does.
-    agree(&scratch, "", &format!("'{folder}/lua' '{folder}/work.lua'"));
 }

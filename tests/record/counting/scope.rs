@@ -192,5 +192,5 @@ fn compare_tells_a_function_that_is_not_called_from_one_that_is_not_counted() {
 fn a_static_program_is_refused() {
     let scratch = Scratch::new();
     scratch.sh("echo 'int main(void) {}' | gcc -static -xc - -o prog").ok();
-    scratch.arcprof(&["record", "--count", "./prog"]).exits(2).says("--count");
+    scratch.arcprof(&["record", "--count", "./prog"]).exits(125).says("--count");
 }

@@ -80,7 +80,7 @@ impl Patcher {
     }
 
     /// The finding for a Go program that the runtime is not in.
-    pub fn go_left_alone(path: &Path) -> Finding {
+    pub fn go_left_alone(path: &Path) -> Option<Finding> {
         let verdict = Verdict::Refused(crate::code::patch::Refusal::Go);
         let decision = Decision {
             path: path.to_owned(),
@@ -88,7 +88,7 @@ impl Patcher {
             verdict,
             wait: Duration::ZERO,
         };
-        omissions::left_alone([(&decision, 0)].into_iter()).remove(0)
+        omissions::finding(omissions::left_alone([(&decision, 0)].into_iter()))
     }
 
     /// Where the runtime finds the file of plans.
@@ -138,15 +138,16 @@ impl Patcher {
         };
         let outcomes: Vec<u32> = decisions.iter().map(outcomes_of).collect();
         let is_patched = outcomes.iter().any(|outcomes| outcomes & outcome::APPLIED != 0);
-        let mut findings = omissions::left_alone(decisions.iter().zip(outcomes));
-        findings.extend(omissions::unmatched("--count-in", &self.counting.added, &decisions));
-        findings.extend(omissions::unmatched("--no-count-in", &self.counting.left_out, &decisions));
-        findings.extend(has_missed_loadings.then(omissions::loadings_missed));
+        let mut omitted = omissions::left_alone(decisions.iter().zip(outcomes));
+        omitted.extend(has_missed_loadings.then(omissions::loadings_missed));
         let is_unwatched = self.office.unwatched_loaders.swap(0, AcqRel) > 0;
-        findings.extend((is_unwatched && is_patched).then(omissions::loader_unwatched));
-        findings.extend((findings.is_empty() && !is_patched).then(omissions::nothing_in_scope));
-        findings.extend(ending.filter(|_| is_patched).and_then(omissions::failure));
-        findings
+        omitted.extend((is_unwatched && is_patched).then(omissions::loader_unwatched));
+        omitted.extend((omitted.is_empty() && !is_patched).then(omissions::nothing_in_scope));
+        let failure = ending.filter(|_| is_patched).and_then(omissions::failure);
+        [failure, omissions::finding(omitted), omissions::unmatched(&self.counting, &decisions)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

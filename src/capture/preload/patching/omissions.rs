@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use super::clerk::{Decision, Verdict};
 use super::scope;
+use crate::capture::Counting;
 use crate::code::patch::Refusal;
 use crate::profile::{Ending, Finding};
 use crate::protocol::office::outcome;
@@ -40,11 +41,23 @@ const FAILURES: [(u32, &str, &str); 7] = [
     ),
 ];
 
-/// The findings for modules that were in scope but not counted everywhere. Each decision comes with the
-/// outcomes of applying its plan.
-pub fn left_alone<'a>(decisions: impl Iterator<Item = (&'a Decision, u32)>) -> Vec<Finding> {
+/// What went uncounted and why, and the cure.
+pub type Omission = (String, &'static str);
+
+/// A profile has one finding of each kind, so this tells of them all.
+pub fn finding(omissions: Vec<Omission>) -> Option<Finding> {
+    let (evidence, mut cures): (Vec<_>, Vec<_>) = omissions.into_iter().unzip();
+    cures.sort_unstable();
+    cures.dedup();
+    let evidence = format!("{} Times are measured all the same.", evidence.join(" "));
+    (!cures.is_empty()).then(|| Finding::fault("not-counted", evidence).cure(cures.join(" ")))
+}
+
+/// The modules that were in scope but not counted everywhere. Each decision comes with the outcomes of
+/// applying its plan.
+pub fn left_alone<'a>(decisions: impl Iterator<Item = (&'a Decision, u32)>) -> Vec<Omission> {
     const MOST_NAMED: usize = 4;
-    let mut by_reason = BTreeMap::<(String, &str), Vec<_>>::new();
+    let mut by_reason = BTreeMap::<(String, &'static str), Vec<_>>::new();
     for (decision, outcomes) in decisions {
         let reasons = match decision.verdict {
             // No one expects the loader to be counted, even with '*'.
@@ -71,7 +84,7 @@ pub fn left_alone<'a>(decisions: impl Iterator<Item = (&'a Decision, u32)>) -> V
         let name = decision.path.file_name().unwrap_or_default().to_string_lossy();
         reasons.into_iter().for_each(|reason| by_reason.entry(reason).or_default().push(name.clone()));
     }
-    let finding = |((reason, cure), names): ((String, &str), Vec<std::borrow::Cow<str>>)| {
+    let omission = |((reason, cure), names): ((String, &'static str), Vec<std::borrow::Cow<str>>)| {
         let others = match &names[1..] {
             [] => String::new(),
             rest if rest.len() < MOST_NAMED => format!(" The same goes for {}.", rest.join(", ")),
@@ -81,46 +94,46 @@ pub fn left_alone<'a>(decisions: impl Iterator<Item = (&'a Decision, u32)>) -> V
                 rest.len() + 1 - MOST_NAMED
             ),
         };
-        let evidence = format!(
-            "{} {reason}, so --count left its code alone; its times are still measured.{others}",
-            names[0]
-        );
-        Finding::fault("not-counted", evidence).cure(cure)
+        (format!("{} {reason}, so --count left its code alone.{others}", names[0]), cure)
     };
-    by_reason.into_iter().map(finding).collect()
+    by_reason.into_iter().map(omission).collect()
 }
 
-pub fn unmatched(flag: &str, patterns: &[String], decisions: &[Decision]) -> Vec<Finding> {
-    let is_unmatched = |pattern: &&String| {
+pub fn unmatched(counting: &Counting, decisions: &[Decision]) -> Option<Finding> {
+    let added = counting.added.iter().map(|pattern| ("--count-in", pattern));
+    let flags = added.chain(counting.left_out.iter().map(|pattern| ("--no-count-in", pattern)));
+    let unmatched = flags.filter(|(_, pattern)| {
         let pattern = WildMatch::new(pattern);
         !decisions.iter().any(|decision| scope::matches(&pattern, &decision.path))
-    };
-    let finding = |pattern| {
-        Finding::fault("count-in-unmatched", format!("{flag} '{pattern}' matches no module that was loaded."))
-            .cure("Give a module's file name, as `arcprof report --by module` lists them, or a wildcard.")
-    };
-    patterns.iter().filter(is_unmatched).map(finding).collect()
+    });
+    let evidence: Vec<_> = unmatched
+        .map(|(flag, pattern)| format!("{flag} '{pattern}' matches no module that was loaded."))
+        .collect();
+    let cure = "Give a module's file name, as `arcprof report --by module` lists them, or a wildcard.";
+    (!evidence.is_empty()).then(|| Finding::fault("count-in-unmatched", evidence.join(" ")).cure(cure))
 }
 
-pub fn nothing_in_scope() -> Finding {
-    Finding::fault("not-counted", "Every module that was loaded is the system's or was left out, so --count counted nothing.")
-        .cure("If the command is a script or starts another program, add that with --count-in, as in --count-in 'python3*'.")
+pub fn nothing_in_scope() -> Omission {
+    (
+        "Every module that was loaded is the system's or was left out, so --count counted nothing.".into(),
+        "If the command is a script or starts another program, add that, as with --count-in 'python3*'.",
+    )
 }
 
-pub fn loadings_missed() -> Finding {
-    let evidence = "A process opened a library when it could not reach the recorder, so --count left that alone, and \
-                    every count is a lower bound.";
-    Finding::fault("not-counted", evidence).cure(
+pub fn loadings_missed() -> Omission {
+    (
+        "A process opened a library when it could not reach the recorder, so every count is a lower bound."
+            .into(),
         "Have it open its libraries before it changes user or root folder, and leave it a free descriptor.",
     )
 }
 
-pub fn loader_unwatched() -> Finding {
-    Finding::fault(
-        "not-counted",
-        "The dynamic loader could not be watched, so libraries that were opened with dlopen are not counted.",
+pub fn loader_unwatched() -> Omission {
+    (
+        "The dynamic loader could not be watched, so libraries that were opened with dlopen are not counted."
+            .into(),
+        "Name them in LD_PRELOAD, so that they are there from the start.",
     )
-    .cure("Name them in LD_PRELOAD, so that they are there from the start.")
 }
 
 /// For a program that has failed with some of its code patched.
@@ -132,7 +145,7 @@ pub fn failure(ending: Ending) -> Option<Finding> {
         Ending::Signal(signal) => CRASHES.contains(&signal),
     };
     has_failed.then(|| {
-        Finding::fault("failed-while-counted", "The program failed while --count had its code patched.").cure(
+        Finding::advice("failed-while-counted", "The program failed while --count had its code patched.").cure(
             "To rule that out, record it without --count. If it then works, leave modules out with --no-count-in \
              until it works with --count too.",
         )
