@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use super::debug_files::DebugFlags;
 use super::filters::Filters;
 use super::sources::Finder;
 use super::{output, progress};
@@ -45,10 +46,13 @@ pub struct Arguments {
 
     #[command(flatten)]
     filters: Filters,
+
+    #[command(flatten)]
+    debug_files: DebugFlags,
 }
 
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
-    let profile = progress::load(&arguments.operands)?;
+    let profile = progress::load_with(&arguments.operands, &arguments.debug_files)?;
     let notes = diagnose::findings(&profile);
     let unfiltered_seconds = profile.total_seconds();
     let file = match filter::find_functions(&profile, &arguments.function) {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::debug_files::DebugFlags;
 use super::overwrite::{self, Writing};
 use super::{output, progress};
 use crate::analysis::diagnose;
@@ -20,6 +21,9 @@ pub struct Arguments {
     /// Recordings, or gmon files and the executable that wrote them
     #[arg(value_name = "PROFILE", required = true, value_hint = clap::ValueHint::FilePath)]
     operands: Vec<PathBuf>,
+
+    #[command(flatten)]
+    debug_files: DebugFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -28,7 +32,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if pending.is_terminal() {
         return Err(Error::in_file(path, "a profile is not text for a terminal; give -o the name of a file"));
     }
-    let profile = progress::load(&arguments.operands)?;
+    let profile = progress::load_with(&arguments.operands, &arguments.debug_files)?;
     let bytes = native::encode(&profile);
     // A file that could not be read back must not replace one that can.
     native::check_header(&bytes).map_err(|cause| Error::in_file(path, format_args!("the sum {cause}")))?;

@@ -3,6 +3,7 @@
 mod annotate;
 mod compare;
 mod counting;
+mod debug_files;
 mod destination;
 mod doctor;
 mod ending;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::debug_files::DebugFlags;
 use crate::error::Result;
 use crate::load;
 use crate::profile::Profile;
@@ -23,7 +24,11 @@ pub fn bar(label: &'static str, steps: u64) -> ProgressBar {
 
 /// Reads and sums a command's operands, with a bar if that takes long.
 pub fn load(operands: &[PathBuf]) -> Result<Profile> {
-    load::load(operands, reading())
+    load_with(operands, &DebugFlags::default())
+}
+
+pub fn load_with(operands: &[PathBuf], flags: &DebugFlags) -> Result<Profile> {
+    load::load_with(operands, &mut flags.sources()?, reading())
 }
 
 /// What to tell how many profiles have been read, and of how many. Dropping it clears its bar.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 
+use super::debug_files::DebugFlags;
 use super::ending::Fate;
 use super::overwrite::{self, Writing};
 use super::recording_status::Narrator;
@@ -18,6 +19,7 @@ use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Targe
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
 use crate::format::native;
+use crate::load::SymbolSources;
 use crate::profile::{Clock, Ending, Profile};
 use crate::report::{names, text};
 
@@ -83,6 +85,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     when: when::Flags,
+
+    #[command(flatten)]
+    debug_files: DebugFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -137,6 +142,7 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
         std::env::var_os("GMON_OUT_PREFIX").as_deref(),
         &identity,
     )?;
+    let mut symbols = arguments.debug_files.sources()?;
     let file = create_output(&path, arguments.command.get(..1).unwrap_or_default())?;
 
     let runs = Runs::new(recorder.budget());
@@ -144,7 +150,7 @@ fn record(arguments: &Arguments) -> Result<u8, Failure> {
     let outcome = series.run();
     let Series { runs, mut fate, .. } = series;
     if let Some(profile) = runs.finish()? {
-        store(&profile, file, &path)?;
+        let profile = store_named(profile, &mut symbols, file, &path)?;
         if !arguments.quiet {
             summarise(&profile, &path, &identity);
         }
@@ -252,6 +258,19 @@ impl Series<'_> {
         self.fate.is_running &= self.arguments.pid.is_none();
         Ok(profile)
     }
+}
+
+/// Stores the profile with the symbols that can be found for it.
+fn store_named(profile: Profile, symbols: &mut SymbolSources, file: Pending, path: &Path) -> Result<Profile> {
+    let mut file = Some(file);
+    // A download can take long, so the recording is made safe first, and Ctrl-C may then end the wait.
+    if let Some(file) = file.take_if(|_| symbols.download.is_some() && (path.is_file() || !path.exists())) {
+        store(&profile, file, path)?;
+        ending::die_if_interrupted();
+    }
+    let profile = symbols.apply(profile, &[]);
+    store(&profile, file.map_or_else(|| Pending::create(path), Ok)?, path)?;
+    Ok(profile)
 }
 
 /// A recording can have taken days, so if its own place fails it, another is tried.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
+use super::debug_files::DebugFlags;
 use super::destination::{self, Destination};
 use super::filters::Filters;
 use super::sources::Finder;
@@ -62,6 +63,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     layout: LayoutFlags,
+
+    #[command(flatten)]
+    debug_files: DebugFlags,
 }
 
 impl Arguments {
@@ -168,7 +172,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
 }
 
 fn make(arguments: &mut Arguments, format: Format, destination: Destination) -> Result<()> {
-    let profile = progress::load(&arguments.operands)?;
+    let profile = progress::load_with(&arguments.operands, &arguments.debug_files)?;
     let findings = diagnose::findings(&profile);
     let unfiltered_seconds = profile.total_seconds();
     let (mut profile, focus) = arguments.filters.apply(profile, &arguments.focus)?;

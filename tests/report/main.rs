@@ -3,6 +3,7 @@
 mod annotate;
 mod instructions;
 mod languages;
+mod late_symbols;
 mod output;
 mod own;
 mod parts;
