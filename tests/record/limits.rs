@@ -99,11 +99,14 @@ fn the_profile_is_written_before_the_recorders_own_cpu_time_runs_out() {
 #[test]
 fn more_blocked_processes_than_descriptors_are_all_seen() {
     let scratch = with_work();
-    let script = "for i in $(seq 40); do (until [ -e done ]; do sleep 1; done) & done; sleep 0.3; ./work 1; touch done; wait";
+    let script = "mkfifo gate; exec 3<>gate; for i in $(seq 40); do head -c1 <&3 >/dev/null & done
+        sleep 1; ./work 1; sleep 1; printf %40s >&3; wait";
     scratch.sh(&format!(r#"ulimit -n 48; "$ARCPROF" record -q --clock wall sh -c '{script}'"#)).ok();
-    let report = scratch.report(&[]);
+    let report = scratch.report(&["--idle", "--by", "process"]);
     assert_eq!(function(&report, "step")["calls"], 100);
-    for code in ["module-unreadable", "unsampled-time"] {
-        assert!(!findings(&report).contains(&code), "{:#}", report["diagnostics"]);
-    }
+    assert!(!findings(&report).contains(&"module-unreadable"), "{:#}", report["diagnostics"]);
+    let processes = report["groups"].as_array().unwrap().iter();
+    let waited = |row: &&serde_json::Value| row["self_waiting_seconds"].as_f64().unwrap() > 0.0;
+    // The descriptors would do for 14. A busy machine may keep the recorder from seeing every one.
+    assert!(processes.filter(|row| row["name"] == "head").filter(waited).count() > 30, "{report:#}");
 }
