@@ -119,10 +119,12 @@ impl Files {
 
     /// The file of which this code is a copy, if it lies where that file's own code was loaded.
     fn original_of(&mut self, objects: &mut Objects, copy: &Mapped) -> Option<(ObjectId, u64)> {
-        let (_, after) = self.layout.around(copy.pid, copy.addresses.start.0, copy.path)?;
+        let (before, after) = self.layout.around(copy.pid, copy.addresses.start.0, copy.path)?;
         let next = after.iter().find(|line| line.path.starts_with(b"/") && line.path != copy.path);
-        // The start of a file is never after its code.
-        let next = next.filter(|line| line.offset > 0)?.clone();
+        // The first mapping of a file is never after its code. In a small file, later ones have offset 0 too.
+        let next = next
+            .filter(|line| line.offset > 0 || before.iter().any(|other| other.path == line.path))?
+            .clone();
         let version = std::fs::metadata(OsStr::from_bytes(&next.path)).map(|file| FileVersion::of(&file));
         let addresses = RunAddr(next.addresses.start)..RunAddr(next.addresses.end);
         let rest = Mapped {

@@ -119,7 +119,7 @@ impl Page {
         self.functions = (profile.functions.iter())
             .map(|row| FunctionInfo {
                 start: row.start.map(|start| (start.file.0, start.line)),
-                ..FunctionInfo::new(&row.name, row.module.index())
+                ..FunctionInfo::new(&row.name, row.module.index()).with_aliases(&row.aliases)
             })
             .collect();
     }
@@ -138,6 +138,17 @@ impl ModuleInfo {
 }
 
 impl FunctionInfo {
+    /// Adds the functions that were folded into it, as the text report does.
+    fn with_aliases(mut self, aliases: &[String]) -> Self {
+        if let Some(first) = aliases.first() {
+            let more = if aliases.len() > 1 { ", …" } else { "" };
+            let short = self.short.as_ref().unwrap_or(&self.name);
+            self.short = Some(format!("{short} (= {}{more})", safe(&Parts::of(first).bare())));
+            self.name += &format!(" (= {})", safe(&aliases.join(", ")));
+        }
+        self
+    }
+
     pub fn new(name: &str, module: usize) -> Self {
         let bare = Some(safe(&Parts::of(name).bare())).filter(|bare| !bare.is_empty() && *bare != safe(name));
         let (short, name) = (names::shorten(name, SHORT_NAME_COLUMNS), safe(name));
