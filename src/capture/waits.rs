@@ -5,7 +5,7 @@
 //! kernel's count of its turns on a CPU proves that it was in the same place in all of them.
 
 use std::fs::File;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
@@ -21,6 +21,8 @@ use crate::profile::Clock;
 const LOOKS_AT_IDLERS: usize = 16;
 /// A thread is passed by for no more than this fraction of the time that it has stood still.
 const STILL_ROUNDS_PER_GAP: u64 = 8;
+/// Unless it has been seen in no more than this many waits, as a pool's threads have when it starts.
+const FIRST_WAITS: u32 = 2;
 
 pub fn now_ns() -> u64 {
     let now = clock_gettime(ClockId::Monotonic);
@@ -32,7 +34,7 @@ pub fn now_ns() -> u64 {
 pub struct Pace {
     clock: Clock,
     period: Duration,
-    /// How long the last round took to poll.
+    /// The CPU time that the last round's polling took.
     last_polling: Duration,
 }
 
@@ -51,15 +53,21 @@ impl Pace {
         if self.clock == Clock::Cpu {
             return Self::CPU_INTERVAL;
         }
-        let start = Instant::now();
+        let start = own_cpu_time();
         poll();
         // One slow round is no reason to pause, which would charge a long time to the next stack seen.
-        let latest = start.elapsed();
+        let latest = own_cpu_time() - start;
         let polling = latest.min(std::mem::replace(&mut self.last_polling, latest));
         // Uneven intervals cannot fall into step with the program's.
         let unevenness = 0.75 + (now_ns() % 1009) as f64 / 2018.0;
         self.period.mul_f64(unevenness).max(polling * POLLING_SHARE)
     }
+}
+
+/// The CPU time of the calling thread. Unlike elapsed time, it tells what a look costs on a busy machine.
+pub fn own_cpu_time() -> Duration {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// One pass over all the threads.
@@ -92,6 +100,7 @@ pub struct Waits {
     last_round: u64,
     /// Where it was blocked at the last look, and the round since which it has not moved.
     standing: Option<(SeenStack, u64)>,
+    waits_seen: u32,
     /// Where it was last seen, which is where it waited for a CPU afterwards.
     last_stack: Option<SeenStack>,
     unplaced_queued_ns: u64,
@@ -106,6 +115,7 @@ impl Waits {
             last_look_ns: started_ns,
             last_round: 0,
             standing: None,
+            waits_seen: 0,
             last_stack: None,
             unplaced_queued_ns: 0,
         }
@@ -136,7 +146,8 @@ impl Waits {
 
     pub fn is_due(&self, round: Round) -> bool {
         let still_rounds = self.standing.map_or(0, |(_, since)| round.number - since);
-        let gap = (still_rounds / STILL_ROUNDS_PER_GAP).min(round.longest_gap).max(1);
+        let caution = if self.waits_seen > FIRST_WAITS { STILL_ROUNDS_PER_GAP } else { 1 };
+        let gap = (still_rounds / caution).min(round.longest_gap).max(1);
         // The id spreads the threads of a pool over the rounds.
         (round.number + u64::from(self.tid)).is_multiple_of(1 << gap.ilog2())
     }
@@ -202,6 +213,7 @@ impl Waits {
         }
         if let Some(stack) = sighting.blocked_at {
             emit(Source::Blocked, stack, now_ns, elapsed_ns, 1);
+            self.waits_seen = self.waits_seen.saturating_add(1);
             (self.last_stack, self.standing) = (Some(stack), Some((stack, round.number)));
         }
         samples
