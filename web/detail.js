@@ -112,7 +112,7 @@ function arcsCard(scope, end, row) {
       width: "6.25rem",
       long: true,
       key: (arc) => arc.calls,
-      cell: (arc) => count(arc.calls),
+      cell: (arc) => (arc.doubt ?? "") + count(arc.calls),
     },
   ];
   const table = shortTable(

@@ -78,12 +78,12 @@ function waitingText(waiting, seconds) {
 }
 
 /** @param {Arc} arc */
-function arcText({ seconds, waiting, calls }) {
+function arcText({ seconds, waiting, calls, doubt = "" }) {
   const part = Math.round(share(waiting, seconds));
   return [
     seconds > 0 ? ESTIMATE + time(seconds) : "",
     part > 0 ? `${part}% waiting` : "",
-    calls === undefined ? "" : callCount(calls),
+    calls === undefined ? "" : doubt + callCount(calls),
   ].filter(Boolean);
 }
 
@@ -159,7 +159,7 @@ function drawRest(rest, place) {
  */
 function drawArc(scope, arc, { path, label }) {
   const inCycle = !arc.indirect && scope.isRecursive(arc);
-  const calls = arc.calls === undefined ? "" : `, ${count(arc.calls)} calls`;
+  const calls = arc.calls === undefined ? "" : `, ${arc.doubt ?? ""}${count(arc.calls)} calls`;
   const seconds = scope.isTimed(arc) ? ESTIMATE + time(arc.seconds) : "time unknown";
   const figures = arc.indirect ? "through functions not drawn" : seconds + calls;
   const thickness = 1 + 3 * Math.sqrt(Math.min(1, share(arc.seconds, scope.seconds) / 100));

@@ -143,6 +143,8 @@ interface Arc {
   /** The part of `seconds` spent waiting. */
   waiting: number;
   calls?: string;
+  /** The sign before the count: for a lower bound, or a caller that is inferred. */
+  doubt?: string;
   /** Stands for a path through functions that a drawing leaves out. */
   indirect?: boolean;
 }

@@ -1,7 +1,17 @@
-//! In words, which part of its runs a profile holds.
+//! In words, which part of its runs a profile holds, and of its calls.
 
-use super::units;
+use super::{names, units};
 use crate::profile::{Coverage, Profile, Run};
+
+/// The modules that `--count` patched, if any.
+pub fn counted(profile: &Profile) -> Option<String> {
+    const MOST_NAMED: usize = 8;
+    let modules = profile.patched_modules();
+    let mut list: Vec<_> =
+        modules.iter().take(MOST_NAMED).map(|module| names::safe(module.name()).to_string()).collect();
+    list.extend((modules.len() > MOST_NAMED).then(|| format!("and {} more", modules.len() - MOST_NAMED)));
+    (!list.is_empty()).then(|| format!("calls in and from {}", list.join(", ")))
+}
 
 /// `None` if every run was recorded from its start to its end.
 pub fn describe(profile: &Profile) -> Option<String> {

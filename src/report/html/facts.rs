@@ -15,6 +15,7 @@ pub fn of_report(subject: &Subject) -> Vec<(&'static str, String)> {
     let facts = [
         ("Command", Some(titles::command(profile))),
         ("Recorded", coverage::describe(profile)),
+        ("Counted", coverage::counted(profile)),
         ("Filters", (!filters.is_empty()).then_some(kept)),
         ("Range", portions::range(profile)),
         ("Idle", portions::idle(subject)),

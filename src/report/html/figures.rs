@@ -10,7 +10,7 @@ use crate::analysis::lines::Line;
 use crate::analysis::ranks::Balance;
 use crate::analysis::summary::{self, Summary};
 use crate::error::Result;
-use crate::profile::{FunctionId, Profile};
+use crate::profile::{Certainty, FunctionId, Profile};
 use crate::report::export::drawing;
 use crate::report::export::flame;
 
@@ -91,6 +91,9 @@ struct Arc {
     waiting: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<String>,
+    /// The sign before the count, unless that is exact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    doubt: Option<&'static str>,
     #[serde(skip_serializing_if = "Not::not")]
     indirect: bool,
 }
@@ -196,7 +199,12 @@ fn row(profile: &Profile, summary: &Summary, balance: Option<&Balance>, id: Func
 fn arc(arc: &summary::Arc, number: impl Fn(FunctionId) -> u32) -> Arc {
     let (caller, callee) = (number(arc.caller), number(arc.callee));
     let (seconds, waiting) = (arc.total.seconds, arc.total.waiting_seconds);
-    Arc { caller, callee, seconds, waiting, calls: text(arc.calls), indirect: false }
+    let doubt = match arc.certainty {
+        Certainty::Exact => None,
+        Certainty::LowerBound => Some("≥ "),
+        Certainty::InferredCaller => Some("≈ "),
+    };
+    Arc { caller, callee, seconds, waiting, calls: text(arc.calls), doubt, indirect: false }
 }
 
 fn drawings(
@@ -211,6 +219,7 @@ fn drawings(
         seconds: 0.0,
         waiting: 0.0,
         calls: None,
+        doubt: None,
         indirect: true,
     };
     let draw = |size| {

@@ -23,7 +23,7 @@ pub fn write(page: &mut Page) {
     let optional = [
         ("Range", portions::range(page.profile)),
         ("Idle", portions::idle(page.subject)),
-        ("Counted", counted(page)),
+        ("Counted", coverage::counted(page.profile)),
         ("Overhead", overhead(page)),
         ("Missing", missing(page, &sampling)),
         ("Ended", endings(page.profile)),
@@ -133,17 +133,6 @@ pub fn filters(page: &mut Page) {
             ),
         ),
     }
-}
-
-/// The modules that `--count` patched.
-fn counted(page: &Page) -> Option<String> {
-    const MOST_NAMED: usize = 8;
-    let modules = page.profile.patched_modules();
-    let most = if page.options.full_names { usize::MAX } else { MOST_NAMED };
-    let mut list: Vec<_> =
-        modules.iter().take(most).map(|module| names::safe(module.name()).to_string()).collect();
-    list.extend((modules.len() > most).then(|| format!("and {} more", modules.len() - most)));
-    (!list.is_empty()).then(|| format!("calls in and from {}", list.join(", ")))
 }
 
 fn overhead(page: &Page) -> Option<String> {
