@@ -1,7 +1,7 @@
 //! The flags that say where symbols can be found, and the download that one of them allows.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use clap::{Args, ValueHint};
@@ -80,7 +80,7 @@ fn download(name: &str, id: &[u8]) -> Option<PathBuf> {
     }
     let cause = match client.output() {
         Ok(answer) if answer.status.success() => {
-            return Some(Path::new(&host::path(answer.stdout.trim_ascii_end())).to_owned());
+            return Some(host::path(answer.stdout.trim_ascii_end()).into_owned());
         }
         Ok(answer) => String::from_utf8_lossy(&answer.stderr).trim().to_owned(),
         Err(cause) => cause.to_string(),
