@@ -43,7 +43,9 @@ export function fittedName(fn, columns) {
   if (isNameless(fn)) {
     // Only the address tells it from the others of its module.
     const address = fullName(fn).slice(moduleOf(fn).name.length);
-    return `${fullName(fn).slice(0, Math.max(0, columns - address.length - 1))}…${address}`;
+    // Digits are wider than the average letter, and a letter or two of the module would tell nothing.
+    const room = columns - address.length - 4;
+    return room < 4 ? address : `${fullName(fn).slice(0, room)}…${address}`;
   }
   const scopes = (page.functions[fn].bare ?? shortName(fn)).split("::");
   while (scopes.length > 1 && scopes.join("::").length > columns) scopes.shift();

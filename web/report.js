@@ -49,7 +49,7 @@ function reportFlame(scope) {
       `${ESTIMATE}${time(seconds)}, ${percent(share(seconds, root.seconds))} of all` +
       (page.wall ? `; running ${time(Math.max(0, seconds - other))}, waiting ${time(other)}` : ""),
     tools: [page.estimated && estimate],
-    legend: legend(page.wall ? colours : colours.slice(0, 2)),
+    legend: legend(colours.slice(0, page.wall ? 3 : page.estimated ? 1 : 2)),
   });
   return viewOf("flame", "Flame graph", flame.element, () => flame);
 }
