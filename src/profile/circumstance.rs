@@ -20,7 +20,7 @@ pub enum Circumstance {
     /// The program wrote the profile itself, as a gmon file.
     Gmon,
     Rust,
-    /// A static program that must be linked with arcprof's runtime to be recorded.
+    /// A static program that lacks arcprof's runtime.
     Static,
     Go,
     /// A program that came with the system, and so cannot be built with other flags.

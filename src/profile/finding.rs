@@ -10,9 +10,9 @@
 
 use super::Circumstance;
 
-/// The step that a static program needs before any cure that rests on `arcprof record`.
-const RELINK_FIRST: &str = "The program is static, so before you record it, link it again with \
-                            `$(arcprof link-flags)` added to the command.";
+/// What a static program may need before any cure that rests on `arcprof record`.
+const RELINK_FIRST: &str = "The program is static: for exact call counts, or if perf events are refused, link it \
+                            again with `$(arcprof link-flags)` added to the command.";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Finding {

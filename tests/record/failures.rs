@@ -54,13 +54,14 @@ fn a_profile_whose_place_has_gone_is_rescued() {
 }
 
 #[test]
-fn static_programs_are_told_how_to_relink() {
+fn without_perf_events_static_programs_are_told_how_to_relink() {
     let scratch = with_work();
     scratch.sh("gcc -O2 -static work.c -o plain && gcc -O2 -static -pg work.c -o counted").ok();
-    scratch.arcprof(&["record", "./plain", "1"]).exits(125).says("arcprof link-flags");
-    scratch.arcprof(&["record", "--clock", "wall", "./counted", "1"]).exits(125).says("arcprof link-flags");
+    let confined = |words: &[&str]| Outcome::of(confined_arcprof(&scratch).args(words));
+    confined(&["record", "./plain", "1"]).exits(125).says("arcprof link-flags");
+    confined(&["record", "--clock", "wall", "./counted", "1"]).exits(125).says("arcprof link-flags");
     // With no argument it crashes, and so writes no gmon.out.
-    scratch.arcprof(&["record", "./counted"]).exits(125).says("wrote no gmon.out");
+    confined(&["record", "./counted"]).exits(125).says("wrote no gmon.out");
     scratch.arcprof(&["link-flags", "--dir", "a b"]).exits(1).says("--dir");
 
     scratch.sh(r#"gcc -O2 -static-pie -finstrument-functions work.c -o relinked $(XDG_CACHE_HOME=$PWD "$ARCPROF" link-flags)"#).ok();
@@ -71,15 +72,16 @@ fn static_programs_are_told_how_to_relink() {
 
 #[cfg(target_arch = "x86_64")]
 #[test]
-fn a_32_bit_program_is_refused_or_left_alone() {
+fn without_perf_events_a_32_bit_program_is_refused_or_left_alone() {
     let scratch = Scratch::new();
     scratch.write("small.c", "int main(void) { return 4; }");
     scratch.sh("i686-linux-gnu-gcc small.c -o small -Wl,--dynamic-linker=/usr/i686-linux-gnu/lib/ld-linux.so.2,-rpath=/usr/i686-linux-gnu/lib").ok();
-    scratch.arcprof(&["record", "./small"]).exits(125).says("32-bit").says("arcprof report PROGRAM gmon.out");
+    let confined = |words: &[&str]| Outcome::of(confined_arcprof(&scratch).args(words));
+    confined(&["record", "./small"]).exits(125).says("32-bit").says("arcprof report PROGRAM gmon.out");
 
     // Started by another program, it behaves as ever, with no complaint from its loader.
     let script = "PATH=.:$PATH env small; echo $?";
-    let recorded = scratch.arcprof(&["record", "-q", "sh", "-c", script]).ok();
+    let recorded = confined(&["record", "-q", "sh", "-c", script]).ok();
     let plain = scratch.sh(script).ok();
     assert_eq!((recorded.stdout, recorded.stderr), (plain.stdout, plain.stderr));
     assert!(findings(&scratch.report(&[])).contains(&"programs-missed"));

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use serde_json::Value;
+
 use crate::support::{ARCPROF, Scratch, project};
 
 /// A command for arcprof that runs as `nobody`, if we are root, with perf events and ptrace denied.
@@ -44,4 +46,28 @@ pub fn listing(scratch: &Scratch) -> Vec<String> {
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
+}
+
+pub fn is_root() -> bool {
+    rustix::process::getuid().is_root()
+}
+
+/// The sum of a column over the functions of that name in a JSON report; 0 if there are none.
+pub fn figure(report: &Value, name: &str, key: &str) -> f64 {
+    let rows = report["functions"].as_array().unwrap().iter().filter(|row| row["name"] == name);
+    rows.filter_map(|row| row[key].as_f64()).sum()
+}
+
+#[track_caller]
+pub fn assert_near(report: &Value, name: &str, key: &str, expected: f64, margin: f64) {
+    let found = figure(report, name, key);
+    assert!(
+        (found - expected).abs() <= margin,
+        "{key} of {name} is {found}, not {expected} ± {margin}: {report}"
+    );
+}
+
+/// A function's waiting, without that for a CPU, which depends on how busy the machine is.
+pub fn blocked_seconds(report: &Value, name: &str) -> f64 {
+    figure(report, name, "total_waiting_seconds") - figure(report, name, "total_ready_seconds")
 }

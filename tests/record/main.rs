@@ -5,17 +5,21 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod attach;
 mod c_library;
 mod clusters;
 #[cfg(target_arch = "x86_64")]
 mod counting;
 mod failures;
 mod floors;
+mod foreign;
+mod generated;
 mod harness;
 mod kernels;
 mod left_alone;
 mod libraries;
 mod limits;
+mod phases;
 mod repeats;
 mod runtime;
 mod shell;

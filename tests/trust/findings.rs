@@ -270,9 +270,10 @@ fn a_stalled_recorder_loses_samples() {
 }
 
 #[test]
-fn a_static_child_is_in_no_sample() {
-    let scratch = after("cc -O2 -static split.c -o prog");
-    finds(&recorded(&scratch, "-- sh -c './prog 300; true'"), "unsampled-time", &["link-flags"]);
+fn brief_static_children_are_in_no_sample() {
+    let scratch = after("cc -O2 -static work.c -o prog");
+    let many = "-- sh -c 'for i in $(seq 400); do ./prog 5e5; done'";
+    finds(&recorded(&scratch, &format!("--rate 50 {many}")), "unsampled-time", &["link-flags"]);
 }
 
 #[test]

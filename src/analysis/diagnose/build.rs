@@ -62,7 +62,13 @@ fn not_instrumented(profile: &Profile, _: &Times) -> Option<Finding> {
         profile.origin == Origin::Gmon || !(program.stripped || program.is_system() || program.is_go);
     // It has a finding of its own, which says why `--count` did not help.
     let was_refused = profile.runs.iter().flat_map(|run| &run.notes).any(|note| note.code == "not-counted");
-    (could_rebuild && !profile.has_counts() && !program.instrumented && !was_refused)
+    // Nothing counts the calls of a process that was attached to, and musl has no hook.
+    let could_count = profile.runs.iter().any(|run| run.attached_pid.is_none())
+        && !profile
+            .modules
+            .iter()
+            .any(|module| module.name().starts_with("ld-musl") || module.path.contains("-musl/"));
+    (could_rebuild && could_count && !profile.has_counts() && !program.instrumented && !was_refused)
         .then(|| not_compiled_with_pg(program.name(), &profile.circumstances()))
 }
 

@@ -7,6 +7,7 @@ mod bins;
 mod build;
 mod cut_stacks;
 mod estimates;
+mod generated;
 mod openmp;
 mod page_faults;
 mod sampling;
@@ -29,6 +30,7 @@ pub fn findings(profile: &Profile) -> Vec<Finding> {
     let derived = [
         sampling::findings(profile, &times),
         build::findings(profile, &times),
+        generated::findings(profile, &times),
         estimates::findings(profile),
         page_faults::finding(profile).into_iter().chain(openmp::finding(profile)).collect(),
     ];

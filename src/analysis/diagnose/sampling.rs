@@ -1,7 +1,7 @@
 //! Findings about what the samples cover.
 
 use super::{Times, heaviest, mention, percent};
-use crate::profile::{Circumstance, Clock, Cure, Finding, FunctionId, Origin, Profile};
+use crate::profile::{Circumstance, Clock, Coverage, Cure, Finding, FunctionId, Origin, Profile, Run};
 
 /// Below this, the interval of a large share is wider than 25 points.
 pub const ENOUGH_SAMPLES: f64 = 50.0;
@@ -27,7 +27,20 @@ pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
     checks.iter().filter_map(|check| check(profile, times)).collect()
 }
 
-fn few_samples(_: &Profile, times: &Times) -> Option<Finding> {
+fn few_samples(profile: &Profile, times: &Times) -> Option<Finding> {
+    let never_began = |run: &Run| match &run.coverage {
+        Coverage::Whole => false,
+        Coverage::Stretches(stretches) => stretches.is_empty(),
+        Coverage::ChosenByProgram => times.samples == 0.0 && !profile.has_counts(),
+    };
+    if !profile.runs.is_empty() && profile.runs.iter().all(never_began) {
+        let finding =
+            Finding::fault("nothing-recorded", "The recording was paused from the run's start to its end.");
+        return Some(finding.cure(
+            "Shorten --delay; or, with --paused, send arcprof its --toggle-signal, or give none and have the \
+             program call moncontrol(1).",
+        ));
+    }
     let evidence = match times.samples.round() {
         ENOUGH_SAMPLES.. => return None,
         0.0 => "No samples were taken, so no time is known".to_owned(),
@@ -89,8 +102,8 @@ fn missed_samples(profile: &Profile, times: &Times) -> Option<Finding> {
     (is_noticeable && unsampled_percent > MISSED_PERCENT).then(|| {
         let evidence = format!("{unsampled_percent:.0}% of the time ({unsampled:.2} s) is in no sample.");
         Finding::fault("unsampled-time", evidence).cure(
-            "If threads or processes were very brief, use `arcprof record --rate 2000`. If the command \
-             started a static program, link that with the flags from `arcprof link-flags`.",
+            "If threads or processes were very brief, use `arcprof record --rate 2000`. If the command started brief \
+ static programs, link those with the flags from `arcprof link-flags`.",
         )
     })
 }

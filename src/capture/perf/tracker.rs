@@ -108,11 +108,7 @@ impl Tracker {
             }
             EventRecord::Fork(fork) => self.fork(&fork, sink)?,
             EventRecord::Lost(lost) => self.lose(cpu, tid, lost.count, quiet_ns),
-            EventRecord::Exit(_) if self.left_to_runtime.contains(&pid) => {
-                if tid == pid {
-                    self.left_to_runtime.remove(&pid);
-                }
-            }
+            EventRecord::Exit(_) if tid == pid && self.left_to_runtime.remove(&pid) => {}
             _ if self.left_to_runtime.contains(&pid) => {}
             EventRecord::Sample(sample) => {
                 // The record of its start may have been lost.
