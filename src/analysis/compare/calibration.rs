@@ -136,7 +136,7 @@ fn pairs_cancel_a_machine_whose_speed_swings() {
 }
 
 #[test]
-#[ignore = "makes 200,000 comparisons"]
+#[ignore = "makes 70,000 comparisons"]
 fn print_the_table() {
     let rows = (STEADY.map(|noise| (noise, Design::Separate)).into_iter()).chain([
         (Noise::Swings, Design::Separate),
@@ -146,7 +146,7 @@ fn print_the_table() {
     for slowing in [1.0, 1.25, 2.0] {
         println!("f0 takes {slowing} times as long; runs a side: 1, 2, 3, 4, 6, 10, 20");
         for (noise, design) in rows.clone() {
-            let count = if slowing == 1.0 { 2000 } else { 1000 };
+            let count = if slowing == 1.0 { 1000 } else { 200 };
             let rates = [1, 2, 3, 4, 6, 10, 20]
                 .map(|runs| Experiment { noise, design, runs: [runs; 2], slowing }.rate(count));
             println!("| {noise:?} | {design:?} | {} |", rates.map(|rate| format!("{rate:.1}")).join(" | "));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{ArcChange, Comparison, FunctionChange, Presence, Side, Verdict};
+use super::{ArcChange, Change, Comparison, FunctionChange, Presence, Side, Verdict};
 use crate::profile::{Ending, Profile, Run};
 
 /// With fewer samples than this on a side, it has no times to speak of.
@@ -106,7 +106,9 @@ impl Comparison {
                 && function.total.is_above(percent)
                 && function.presence == Presence::Both
                 && self.causes.iter().any(|cause| cause.function == function.identity);
-            by_total || by_self && (function.presence != Presence::New || function.time.seconds() > large)
+            // What starts from nothing has grown by any percentage, so it must also be large.
+            let matters = |change: &Change| change.percent.is_some() || change.seconds() > large;
+            by_total && matters(&function.total) || by_self && matters(&function.time)
         })
     }
 }

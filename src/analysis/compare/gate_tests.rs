@@ -140,7 +140,7 @@ fn functions_match_across_a_compilers_numbering() {
         let names = ["1", "2", "3"].map(|number| format!("main;{}", pattern.replace('N', number)));
         let base = [(&*names[0], 5.0), (&*names[1], 40.0)];
         let one_added = |last| compare(&base, &[(&names[0], 0.01), (&names[1], 5.0), (&names[2], last)]);
-        assert!(slower(&one_added(40.0)).is_empty(), "{pattern}");
+        assert_eq!(slower(&one_added(40.0)), [&names[0][5..]], "only the added one has more time");
         let comparison = one_added(120.0);
         assert_eq!(culprits(&comparison, 100.0), [&names[2][5..]]);
         assert_eq!(comparison.functions[0].time.percent.map(f64::round), Some(200.0), "{pattern}");

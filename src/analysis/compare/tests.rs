@@ -99,7 +99,7 @@ fn functions_are_matched_across_names_and_versions_of_modules() {
         assert_eq!(facts[0].module, &after[3..]);
         assert_eq!(facts.map(|it| it.presence), [Presence::Both, Presence::Vanished, Presence::New]);
         assert_eq!(facts.map(FunctionChange::added_calls), [Some(2.0), Some(-1.0), Some(1.0)]);
-        assert_eq!(facts[2].time.verdict, Verdict::Slower);
+        assert!(facts[2].only_moved() && facts[2].time.verdict == Verdict::Unclear);
         assert_eq!(comparison.regressions(0.0).count(), 0, "a renamed function is no regression");
     }
 }
