@@ -19,7 +19,7 @@ pub use hide::hide;
 pub use idle::Idle;
 pub use inline::expand_inlined;
 pub use instances::merge_instances;
-pub use own::keep_own_scopes;
+pub use own::{keep_own_scopes, own_functions};
 pub use pattern::{as_in_source, find_functions, find_source_file, only_inlined};
 pub use period::between;
 pub use select::{Ranks, Selection};

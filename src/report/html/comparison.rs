@@ -10,8 +10,13 @@ use crate::analysis::compare::{self, Comparison, FunctionChange, Presence, Side}
 use crate::analysis::summary::Summary;
 use crate::error::Result;
 use crate::profile::Profile;
+use crate::report::compare::Subject;
+use crate::report::compare::wording::Wording;
 use crate::report::export::flame;
 use crate::report::{names, titles, units};
+
+/// More would push the flame graph off the first screen.
+const MAX_CAUSES: usize = 2;
 
 #[derive(Serialize)]
 struct Data {
@@ -67,8 +72,8 @@ struct Row {
     presence: Option<&'static str>,
 }
 
-/// `profiles` and their `files` are the base's, then the new one's.
-pub fn render(comparison: &Comparison, profiles: [&Profile; 2], files: [&str; 2]) -> Result<String> {
+pub fn render(subject: &Subject) -> Result<String> {
+    let Subject { comparison, profiles, labels: files, filters, breaches } = *subject;
     let sides = [&comparison.base, &comparison.new];
     let [base, new] = files.map(names::safe);
     let mut page = Page::new(Kind::Comparison, format!("{base} → {new}"), profiles[1], &comparison.caveats);
@@ -77,10 +82,14 @@ pub fn render(comparison: &Comparison, profiles: [&Profile; 2], files: [&str; 2]
         ("New", format!("{new}: {}", describe(profiles[1], sides[1]))),
         ("Sampled", titles::measure(profiles[1])),
     ];
+    let wording = Wording::plain(comparison, &profiles[1].unit);
+    page.facts.extend((!filters.is_empty()).then(|| ("Filters", filters.join(" "))));
+    page.facts.extend(wording.causes().into_iter().take(MAX_CAUSES).map(|cause| ("Cause", cause)));
+    page.facts.extend(breaches.unwrap_or_default().iter().map(|breach| ("Gate failed", wording.breach(breach))));
     name_functions(&mut page, comparison, profiles);
     let data = Data {
         whole: change(&comparison.total),
-        rows: comparison.functions.iter().map(row).collect(),
+        rows: comparison.functions.iter().filter(|it| it.has_self_time_or_calls()).map(row).collect(),
         tree: joint_tree(profiles, sides),
         noise: Noise::of(comparison),
     };
