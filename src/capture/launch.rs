@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use libc::{SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
@@ -31,13 +32,15 @@ const GRACE: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Launcher {
-    pub signals: Signals,
+    pub signals: &'static Signals,
     /// The signal that pauses the recording, and so is never passed on.
     pub toggle_signal: Option<i32>,
 }
 
 impl Launcher {
     pub fn new(toggle_signal: Option<i32>) -> Self {
+        /// A second launcher must give its program the state that the first one found.
+        static SIGNALS: OnceLock<Signals> = OnceLock::new();
         // Orphans then become our children, so that we can wait for daemons.
         let _ = set_child_subreaper(Some(getpid()));
         // With SIGXFSZ blocked, a write past `ulimit -f` is an error that we can report. The others
@@ -45,7 +48,9 @@ impl Launcher {
         let ignored = [SIGCHLD, SIGCONT, SIGXFSZ, libc::SIGPROF, libc::SIGVTALRM, libc::SIGIO, libc::SIGPWR];
         let real_time: Vec<_> = (libc::SIGRTMIN()..=libc::SIGRTMAX()).collect();
         Self {
-            signals: Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &ignored, &real_time].concat()),
+            signals: SIGNALS.get_or_init(|| {
+                Signals::watch(&[&STOP_SIGNALS[..], &RELAYED_SIGNALS, &ignored, &real_time].concat())
+            }),
             toggle_signal,
         }
     }

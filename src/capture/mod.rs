@@ -72,6 +72,7 @@ pub struct Settings {
     pub rank: Option<u32>,
     /// `None` unless calls are to be counted by patching.
     pub counting: Option<Counting>,
+    pub output: Output,
 }
 
 pub enum Target {
@@ -131,6 +132,13 @@ pub struct Counting {
 /// Is told a module's name, how many bytes of its code have been read, and of how many.
 pub type PlanningProgress = Box<dyn FnMut(&str, u64, u64)>;
 
+/// What becomes of the program's standard output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Shown,
+    Discarded,
+}
+
 /// One run of the program.
 pub struct Recording {
     pub profile: Profile,
@@ -175,6 +183,17 @@ pub enum Failure {
     /// The program failed before the runtime could start.
     NeverStarted(Error, Ending),
     Other(Error),
+}
+
+impl Failure {
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::NotFound(error)
+            | Self::NotRunnable(error)
+            | Self::NeverStarted(error, _)
+            | Self::Other(error) => error,
+        }
+    }
 }
 
 impl From<Error> for Failure {

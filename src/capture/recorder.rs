@@ -1,8 +1,11 @@
 //! The recorder on Linux: it chooses how to capture a program, runs it, and converts what was seen.
 
 use std::ffi::OsString;
-use std::process::Command;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use super::attach::Running;
@@ -16,7 +19,7 @@ use super::program::{Method, Obstacle, Program};
 use super::rate::Timing;
 use super::static_counts::GmonFolder;
 use super::watch::{Watch, Watched};
-use super::{Failure, Interruption, Recording, Settings, Status, Target, When};
+use super::{Failure, Interruption, Output, Recording, Settings, Status, Target, When};
 use crate::convert::event::RunEnd;
 use crate::convert::objects::Objects;
 use crate::convert::{Converted, Converter};
@@ -124,6 +127,7 @@ impl Recorder {
             command,
             attached_pid,
             host: host_name(),
+            processor: processor().to_owned(),
             distribution: distribution(),
             rank: self.settings.rank,
             started,
@@ -144,12 +148,16 @@ impl Recorder {
     ) -> Result<(Converted, Outcome), Failure> {
         if self.last_family.is_none() {
             listener(Status::Starting);
-        } else if let Some(start) = self.input_start {
+        }
+        if let Some(start) = self.input_start {
             // Every run gets the same input.
             let _ = rustix::fs::seek(std::io::stdin(), rustix::fs::SeekFrom::Start(start));
         }
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
+        if self.settings.output == Output::Discarded {
+            command.stdout(Stdio::null());
+        }
         match program.method {
             Method::Runtime { has_address_sanitizer } => {
                 if has_address_sanitizer {
@@ -312,6 +320,22 @@ fn convert(
     let mut converted = converter.finish(RunEnd { notes: [notes, end.notes].concat(), lost_samples, ..end });
     converted.profile.runs[0].coverage = coverage;
     converted
+}
+
+/// The model of the first processor. AArch64 gives no name, only the numbers of its maker and design.
+fn processor() -> &'static str {
+    static MODEL: LazyLock<String> = LazyLock::new(|| {
+        let Ok(file) = File::open("/proc/cpuinfo") else { return String::new() };
+        let lines = BufReader::new(file).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+        let value = |line: String| {
+            let (key, value) = line.split_once(':')?;
+            ["model name", "CPU implementer", "CPU part"]
+                .contains(&key.trim())
+                .then(|| value.trim().to_owned())
+        };
+        lines.filter_map(value).collect::<Vec<_>>().join(" ")
+    });
+    &MODEL
 }
 
 pub fn host_name() -> String {

@@ -11,6 +11,7 @@ mod filters;
 mod generate;
 mod gprof;
 mod link_flags;
+mod measuring;
 mod merge;
 mod output;
 mod overwrite;
@@ -50,7 +51,7 @@ enum Command {
     Report(report::Arguments),
     /// Show a function's source with time and calls in the margin
     Annotate(annotate::Arguments),
-    /// Show what changed between two profiles, and whether it is more than noise
+    /// Show what changed between two profiles or commands, and whether it is more than noise
     Compare(compare::Arguments),
     /// Check a program, and a profile of it, for what would make the profile mislead
     Doctor(doctor::Arguments),
@@ -93,7 +94,9 @@ pub fn run() -> ExitCode {
     let classic = gprof::arguments_in(&words);
     let recording = classic.is_none() && words.get(1).is_some_and(|word| word == "record");
     // The recorder sees to its own signals, since its program must inherit them unchanged.
-    if !recording {
+    let compares_runs =
+        words.get(1).is_some_and(|word| word == "compare") && words.iter().any(|word| word == "--run");
+    if !recording && !compares_runs {
         crate::sys::host::outlive_file_size_limit();
     }
     let (bad_usage, failed) = if recording { (RECORD_FAILED, RECORD_FAILED) } else { (BAD_USAGE, 1) };

@@ -4,23 +4,24 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum, ValueHint, value_parser};
+use clap::{Args, ValueHint, value_parser};
 
 use super::debug_files::DebugFlags;
 use super::ending::Fate;
+use super::measuring::Measuring;
 use super::overwrite::{self, Writing};
 use super::recording_status::Narrator;
 use super::runs::Runs;
 use super::when;
 use super::{ending, output, progress};
-use crate::analysis::{diagnose, stats};
+use crate::analysis::stats;
 use crate::capture::destination::{self, Identity};
 use crate::capture::{Failure, Interruption, Recorder, Recording, Settings, Target};
 use crate::error::{Error, Result};
 use crate::format::atomic::Pending;
 use crate::format::native;
 use crate::load::SymbolSources;
-use crate::profile::{Clock, Ending, Profile};
+use crate::profile::{Ending, Profile};
 use crate::report::{names, text};
 
 const NOT_RUNNABLE: u8 = 126;
@@ -39,16 +40,8 @@ pub struct Arguments {
     #[arg(conflicts_with_all = ["command", "repeat", "until_error", "warmup", "prepare", "ignore_failure"])]
     pid: Option<u32>,
 
-    /// Which time to measure
-    #[arg(long, value_enum, default_value = "cpu")]
-    clock: ClockName,
-
-    /// Samples a second on each thread, up to 20000 [default: the kernel's tick]
-    #[arg(long, value_name = "HZ", value_parser = value_parser!(u32).range(1..=20_000))]
-    rate: Option<u32>,
-
     #[command(flatten)]
-    counting: super::counting::CountingArguments,
+    measuring: Measuring,
 
     /// Store this many runs; with --until-error, at least this many
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
@@ -63,18 +56,6 @@ pub struct Arguments {
     #[arg(value_parser = value_parser!(u32).range(1..=100_000))]
     max_runs: u32,
 
-    /// Make this many runs first and discard them, to fill caches
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    warmup: u32,
-
-    /// A shell command to run, unrecorded, before every run
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString)]
-    prepare: Option<String>,
-
-    /// Go on repeating when the program fails
-    #[arg(short, long)]
-    ignore_failure: bool,
-
     /// Do not print the summary
     #[arg(short, long)]
     quiet: bool,
@@ -88,14 +69,6 @@ pub struct Arguments {
 
     #[command(flatten)]
     debug_files: DebugFlags,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ClockName {
-    /// Time on a CPU, in the program and in the kernel
-    Cpu,
-    /// Also time spent waiting, for I/O, locks, sleeps or a CPU
-    Wall,
 }
 
 fn positive_points(text: &str) -> Result<f64, &'static str> {
@@ -125,18 +98,10 @@ fn status_of(ending: Ending) -> u8 {
 fn record(arguments: &Arguments) -> Result<u8, Failure> {
     let identity =
         Identity::new(std::process::id(), crate::capture::host_name(), |name| std::env::var(name).ok());
-    let clock = match arguments.clock {
-        ClockName::Cpu => Clock::Cpu,
-        ClockName::Wall => Clock::Wall,
-    };
-    let mut recorder = Recorder::new(Settings {
-        target: arguments.pid.map_or_else(|| Target::Command(arguments.command.clone()), Target::Process),
-        when: arguments.when.when(),
-        clock,
-        rate: arguments.rate,
-        rank: identity.rank,
-        counting: arguments.counting.counting(),
-    })?;
+    let target = arguments.pid.map_or_else(|| Target::Command(arguments.command.clone()), Target::Process);
+    let settings = arguments.measuring.settings(target);
+    let mut recorder =
+        Recorder::new(Settings { when: arguments.when.when(), rank: identity.rank, ..settings })?;
     let path = destination::path(
         arguments.output.as_deref(),
         std::env::var_os("GMON_OUT_PREFIX").as_deref(),
@@ -190,7 +155,13 @@ struct Series<'a> {
 impl Series<'_> {
     /// After an error, the runs made until then are still there.
     fn run(&mut self) -> Result<(), Failure> {
-        let Arguments { repeat, until_error, max_runs, warmup, .. } = *self.arguments;
+        let Arguments {
+            repeat,
+            until_error,
+            max_runs,
+            measuring: Measuring { warmup, ignore_failure, .. },
+            ..
+        } = *self.arguments;
         let fewest =
             repeat.unwrap_or(if until_error.is_some() { FEWEST_RUNS_FOR_A_TARGET.min(max_runs) } else { 1 });
         let most = if until_error.is_some() { max_runs.max(fewest) } else { fewest };
@@ -213,9 +184,7 @@ impl Series<'_> {
             if self.fate.interruption.is_some() {
                 break;
             }
-            if self.fate.ending.is_some_and(|ending| ending != Ending::Exit(0))
-                && !self.arguments.ignore_failure
-            {
+            if self.fate.ending.is_some_and(|ending| ending != Ending::Exit(0)) && !ignore_failure {
                 if step + 1 < steps {
                     bar.suspend(|| output::warning(&"the program failed, so it is not run again; --ignore-failure goes on regardless"));
                 }
@@ -246,14 +215,9 @@ impl Series<'_> {
     }
 
     fn run_once(&mut self) -> Result<Profile, Failure> {
-        if let Some(script) = &self.arguments.prepare {
-            self.recorder.prepare(script)?;
-        }
         let mut narrator = Narrator::new(self.arguments.when.when(), self.arguments.quiet);
-        let Recording { mut profile, moved_calls, ending, interruption } =
-            self.recorder.record(|status| narrator.hear(status))?;
-        let tail_calls = diagnose::tail_calls(&profile, &moved_calls);
-        profile.runs[0].notes.extend(tail_calls.into_iter().chain(ending::cut_short(interruption, ending)));
+        let Recording { profile, ending, interruption, .. } =
+            self.arguments.measuring.run_once(self.recorder, |status| narrator.hear(status))?;
         self.fate.take(ending, interruption);
         self.fate.is_running &= self.arguments.pid.is_none();
         Ok(profile)

@@ -14,7 +14,7 @@ fn a_slowdown_is_found_across_a_rebuild_and_a_new_name() {
         |flags: &[&str]| scratch.arcprof(&[&["compare", "base.arcprof", "new.arcprof"], flags].concat());
     let json = compare(&["--format", "json"]).json();
     assert_eq!((&json["schema"], &json["base_runs"], &json["new_runs"]), (&1.into(), &4.into(), &5.into()));
-    assert!(findings(&json).is_empty(), "{json:#}");
+    assert_eq!(findings(&json), ["commands-differ"]);
     let quarter = function(&json, "quarter");
     assert_eq!((&quarter["verdict"], &quarter["module"]), (&"slower".into(), &"new".into()), "{json:#}");
     assert_eq!((&quarter["base_calls"], &quarter["new_calls"]), (&40.into(), &40.into()));

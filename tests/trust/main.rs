@@ -9,6 +9,7 @@ mod damage;
 mod experiments;
 mod findings;
 mod fixture;
+mod gates;
 mod hostile;
 mod input;
 mod layout;

@@ -80,8 +80,8 @@ fn a_comparison_tells_of_a_crash() {
     let scratch = after("$ARCPROF record -o good true; $ARCPROF record -o bad sh -c 'kill -SEGV $$' || true");
     let compare = |base, new| scratch.arcprof(&["compare", "-f", "json", base, new]).json();
     scratch.arcprof(&["compare", "--fail-above=5", "good", "bad"]).exits(1).says("killed by SIGSEGV");
-    scratch.arcprof(&["compare", "--fail-above=5", "bad", "bad"]).ok();
-    scratch.arcprof(&["compare", "--fail-above=5", "bad", "good"]).ok();
+    scratch.arcprof(&["compare", "--fail-above=5", "bad", "bad"]).exits(1).says("nothing was measured");
+    scratch.arcprof(&["compare", "--fail-above=5", "bad", "good"]).exits(1).says("every run in the base");
     assert!(!findings(&compare("good", "good")).contains(&"failed-runs"));
     for json in [compare("good", "bad"), compare("bad", "bad")] {
         assert_eq!(findings(&json)[0], "failed-runs");

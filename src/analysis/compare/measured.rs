@@ -3,6 +3,7 @@
 use super::Side;
 use super::change::{Change, Design, Mean};
 use super::moved::Rows;
+use crate::analysis::filter;
 use crate::analysis::stats::{History, Trials};
 use crate::analysis::summary::Summary;
 use crate::profile::StackId;
@@ -142,11 +143,7 @@ pub fn change_in_total([base, new]: &[Measured; 2], row: usize, design: Design) 
 pub fn own_rows(sides: [Rows; 2], rows: usize) -> Vec<bool> {
     let mut is_own = vec![false; rows];
     for side in sides {
-        for (&row, own) in side
-            .row_of
-            .iter()
-            .zip(side.profile.functions.iter().map(|it| !side.profile[it.module].is_system()))
-        {
+        for (&row, own) in side.row_of.iter().zip(filter::own_functions(side.profile)) {
             is_own[row] |= own;
         }
     }

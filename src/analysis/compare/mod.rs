@@ -215,7 +215,6 @@ fn rank(functions: &mut Vec<FunctionChange>, causes: &[Cause], arcs: &[ArcChange
 
 /// Which side runs first and which second in the pair with this number. The order is Thue and Morse's,
 /// ABBA BAAB, in which neither side gains from a machine that drifts or swings in a rhythm.
-#[cfg(test)]
 pub fn order_in_pair(pair: u64) -> [usize; 2] {
     if pair.count_ones().is_multiple_of(2) { [0, 1] } else { [1, 0] }
 }

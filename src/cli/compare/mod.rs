@@ -1,5 +1,7 @@
 //! `arcprof compare`.
 
+mod pairs;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -19,12 +21,13 @@ use crate::report::compare::{Subject, json, markdown, text};
 use crate::report::{html, names};
 
 #[derive(Args)]
+#[command(mut_args(pairs::only_with_run))]
 pub struct Arguments {
-    /// The profile from before the change
+    /// The profile from before the change; with --run, the command
     #[arg(value_hint = ValueHint::FilePath)]
     base: OsString,
 
-    /// The profile from after it
+    /// The profile from after it; with --run, the command
     #[arg(value_hint = ValueHint::FilePath)]
     new: OsString,
 
@@ -52,6 +55,9 @@ pub struct Arguments {
     /// Exit with 1 if the calls from one function to another have grown by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gates")]
     fail_calls_above: Option<f64>,
+
+    #[command(flatten)]
+    pairs: pairs::Arguments,
 
     /// Keep only the stacks that pass through matching functions. Can be repeated
     #[arg(long, value_name = "FUNCTION", help_heading = "Filters")]
@@ -98,7 +104,10 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let labels = operands.map(|operand| operand.to_string_lossy().into_owned());
     let labels = labels.each_ref().map(String::as_str);
     let destination = Destination::open(file, &operands)?;
-    let profiles = [load(operands[0].as_ref())?, load(operands[1].as_ref())?];
+    let profiles = match arguments.pairs.run {
+        true => pairs::record(&arguments.pairs, operands)?,
+        false => [load(operands[0].as_ref())?, load(operands[1].as_ref())?],
+    };
     let doubts = profiles.each_ref().map(Doubts::of);
     let (profiles, filters) = arguments.filter(profiles, labels)?;
     let profiles = profiles.each_ref();
@@ -120,7 +129,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         }
         Format::Markdown => destination.bytes(markdown::render(&subject, arguments.all))?,
         Format::Json => destination.stream(|out| json::write(out, &subject))?,
-        Format::Html => destination.bytes(html::comparison(&comparison, profiles, labels)?)?,
+        Format::Html => destination.bytes(html::comparison(&subject)?)?,
     }
     if breaches.is_empty() {
         return Ok(ExitCode::SUCCESS);
@@ -148,7 +157,7 @@ impl Arguments {
 
 fn load(path: &Path) -> Result<Profile> {
     if matches!(Kind::of_file(path), Some(Kind::Executable | Kind::Gmon)) {
-        let message = "compare takes two .arcprof files; make each file with \
+        let message = "compare takes two .arcprof files, or with --run two commands; make each file with \
                        `arcprof record`, or from gmon files with `arcprof merge -o FILE EXECUTABLE gmon.out...`";
         return Err(Error::in_file(path, message));
     }

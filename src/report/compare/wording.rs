@@ -70,7 +70,7 @@ impl<'a> Wording<'a> {
         }
         sentence += ".";
         if function.presence == Presence::Both {
-            sentence += &format!(" Its total went {}.", self.from_to(&function.total));
+            sentence += &format!(" Its total went {}.", self.movement(&function.total));
         }
         if function.added_calls().is_some_and(|added| added != 0.0) {
             sentence += &format!(" Calls: {}.", calls(function.base_calls, function.new_calls));
@@ -82,7 +82,7 @@ impl<'a> Wording<'a> {
         sentence
     }
 
-    fn from_to(&self, change: &Change) -> String {
+    fn movement(&self, change: &Change) -> String {
         let [base, new] = [change.base_seconds, change.new_seconds].map(|it| units::amount(it, self.unit));
         let percent = change.percent.map(|percent| format!(" ({})", signed(percent)));
         format!("from {base} to {new}{}", percent.unwrap_or_default())

@@ -85,7 +85,8 @@ pub fn render(subject: &Subject) -> Result<String> {
     let wording = Wording::plain(comparison, &profiles[1].unit);
     page.facts.extend((!filters.is_empty()).then(|| ("Filters", filters.join(" "))));
     page.facts.extend(wording.causes().into_iter().take(MAX_CAUSES).map(|cause| ("Cause", cause)));
-    page.facts.extend(breaches.unwrap_or_default().iter().map(|breach| ("Gate failed", wording.breach(breach))));
+    page.facts
+        .extend(breaches.unwrap_or_default().iter().map(|breach| ("Gate failed", wording.breach(breach))));
     name_functions(&mut page, comparison, profiles);
     let data = Data {
         whole: change(&comparison.total),
