@@ -186,11 +186,14 @@ export function summaryView(scope, scopes) {
     hottest.className = classes({ found: matches });
     fill(hottest, hottestTable(scope, matches));
   });
+  // Every share depends on it, so this fact is also stated at the top.
+  const idle = new Map(page.facts).get("Idle");
   const omitted = `The selector leaves out ${count(page.omittedScopes)} of the lighter threads, processes and ranks.`;
   const element = html(
     "div",
     { class: "sheet", tabindex: -1 },
     summaryTiles(scope),
+    idle && hint("This page has ", withCode(idle), "."),
     page.estimated && hint(GMON_NOTE),
     state.own && hint(OWN_NOTE),
     findingsCard(),

@@ -54,7 +54,7 @@ export class Timeline {
   /** @param {Activity} activity */
   constructor(activity) {
     this.activity = activity;
-    this.byName = activity.names.length > 0 && activity.threads.length > MOST_APART;
+    this.byName = activity.names.length > 1 && activity.threads.length > MOST_APART;
     /** Enough decimals to tell one pixel from the next. */
     this.decimals = Math.min(6, Math.max(0, 3 - Math.floor(Math.log10(activity.to - activity.from))));
     this.fields = ["From", "To"].map((label) =>

@@ -82,3 +82,12 @@ fn dragging_across_the_timeline_limits_every_view_as_from_and_to_do() {
     export(&scratch, "out.html", &[]);
     node(&scratch, "browser/timeline.mjs", &[ARCPROF, &ends[0].to_string()]);
 }
+
+#[test]
+fn the_page_leaves_out_idle_threads_and_gives_a_pool_one_strip() {
+    let scratch = Scratch::with(&["tests/programs/burn.h", "tests/report/programs/pool.c"]);
+    scratch.sh("gcc -O1 -g -pthread pool.c -o server && $ARCPROF record --clock wall -- ./server").ok();
+    export(&scratch, "out.html", &["--no-source"]);
+    export(&scratch, "all.html", &["--no-source", "--idle"]);
+    node(&scratch, "browser/pool.mjs", &[]);
+}

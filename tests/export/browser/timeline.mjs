@@ -39,7 +39,10 @@ function kindAt(tab, strip, share) {
 async function assertViewsShow(tab, report) {
   await tab.view("Summary");
   assertShows((await tab.texts(".tile b"))[0], report.total_seconds, "total");
-  assert(!(await tab.texts(".tile dt")).includes("Calls counted"));
+  const [labels, figures] = [await tab.texts(".tile dt"), await tab.texts(".tile b")];
+  assertShows(figures[labels.indexOf("In the kernel")], report.kernel_seconds, "kernel time");
+  assertShows(figures[labels.indexOf("Ready for a CPU")], report.ready_seconds, "ready time");
+  assert(!labels.includes("Calls counted"));
   await tab.view("Functions");
   // A range has no row for a function that has nothing but overhead in it.
   await assertTableShows(tab, {
