@@ -142,6 +142,10 @@ impl Unwinder {
                 Err(end) => {
                     met_unknown_code |= end == End::UnknownCode;
                     let Some(doubt) = self.doubts.pop() else {
+                        // musl jumps to the code that calls `main`, and has no tables to say that it is the root.
+                        if matches!(self.places[..], [.., callee, _] if code.is_main(callee)) {
+                            return End::Root;
+                        }
                         return if met_unknown_code { End::UnknownCode } else { end };
                     };
                     self.places.truncate(doubt.depth);

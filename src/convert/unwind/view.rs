@@ -107,6 +107,12 @@ impl<'a> CodeView<'a> {
         }
     }
 
+    pub fn is_main(self, place: Place) -> bool {
+        self.image(place).is_some_and(|image| {
+            image.function_at(place.address).is_some_and(|index| &*image.functions()[index].symbol == "main")
+        })
+    }
+
     /// Checks that the code at `after` can be returned to from a call or a signal.
     pub fn check_return_to(self, after: Place) -> Result<Place, End> {
         let follows_call =
