@@ -79,7 +79,8 @@ fn figures_equal_the_json_for_each_rank_process_and_thread() {
         .sh(&format!("OMPI_COMM_WORLD_RANK=1 {record} -o %r.arcprof -- sh -c './shop & ./shop more; wait'"))
         .ok();
     scratch.arcprof(&["merge", "-o", "profile.arcprof", "0.arcprof", "1.arcprof"]).ok();
-    export(&scratch, "out.html", &[]);
+    // JSON keeps the shell, which only waits, so the page must too.
+    export(&scratch, "out.html", &["--idle"]);
     export(&scratch, "out.svg", &[]);
     node(&scratch, "browser/figures.mjs", &[crate::support::ARCPROF]);
 }
