@@ -40,6 +40,24 @@ pub(super) fn find(image: &Image, symbols: &[Symbol<'_>], functions: &[Code]) ->
             leads.entry(target).or_default().push(code);
         }
     }
+    // A helper that other code calls too, such as a library's own `free`, is more than one function's body.
+    if processor.is_x86() && !leads.is_empty() {
+        for section in image.code_sections() {
+            let start = section.addresses.start;
+            for (address, code) in section
+                .addresses
+                .clone()
+                .zip(image.code_from(start).windows(5))
+                .filter(|(_, code)| code[0] == 0xe8)
+            {
+                let Some(call) = processor.direct_call(code, address) else { continue };
+                let is_chooser = |code: &&Code| choosers.binary_search(&code.addresses.start).is_ok();
+                if leads.get(&call.target).is_some_and(|leads| !leads.iter().any(is_chooser)) {
+                    leads.remove(&call.target);
+                }
+            }
+        }
+    }
     // Only the unwind table tells where such a function ends.
     let extents = if leads.is_empty() { Vec::new() } else { frames::ranges(image) };
     let implementation = |(target, mut leads): (u64, Vec<&Code>)| {

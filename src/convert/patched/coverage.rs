@@ -6,7 +6,7 @@ use super::{Extent, Patch};
 use crate::convert::address_space::Place;
 use crate::convert::assemble::Namer;
 use crate::convert::ledger::RawArc;
-use crate::profile::{Certainty, FunctionId, ThreadId};
+use crate::profile::{Certainty, FunctionId, LinkAddr, ThreadId};
 use crate::symbols::{self, CountedCall};
 
 /// Without its module's own symbols, the planner can take a cold part for a function. A debug file tells.
@@ -14,6 +14,23 @@ fn is_cold_part(namer: &Namer, place: Place) -> bool {
     let image = namer.objects[place.object].code.as_ref().map(|code| &code.image);
     let symbol = image.and_then(|image| Some(&image.functions()[image.function_at(place.address)?].symbol));
     symbol.is_some_and(|symbol| symbol.split('.').skip(1).any(|suffix| suffix == "cold"))
+}
+
+/// If an arc is the one jump of a function to nameless code that is called after it, that function's entry.
+fn hands_over_from(namer: &Namer, arc: &RawArc) -> Option<Place> {
+    let site = arc.site.filter(|site| site.object == arc.hook.object)?;
+    let image = &namer.objects[site.object].code.as_ref()?.image;
+    let (from, to) = (
+        &image.functions()[image.function_at(site.address)?],
+        &image.functions()[image.function_at(arc.hook.address)?],
+    );
+    let entry = from.addresses.start;
+    let is_sole_jump = || {
+        let body = image.code_from(entry).get(..(from.addresses.end - entry) as usize);
+        body.and_then(|body| image.processor().sole_jump(body, entry)) == Some(to.addresses.start)
+    };
+    (from.symbol == to.symbol && entry != to.addresses.start && is_sole_jump())
+        .then_some(Place { address: LinkAddr(entry), ..site })
 }
 
 /// Adds one thread's calls, but for those to the functions in `hooked`, whose own hooks have counted them.
@@ -25,12 +42,20 @@ pub fn add_calls(
 ) {
     let (patches, mut calls) = (&namer.objects.patches, Vec::new());
     let extent = |place: Place| patches.of(place.object).map_or(Extent::Nowhere, |patch| patch.extent);
-    for (arc, count) in arcs {
+    // The two are one function, whose calls belong on the row that holds the time.
+    let bodies: FxHashMap<_, _> =
+        arcs.iter().filter_map(|(arc, _)| Some((hands_over_from(namer, arc)?, arc.hook))).collect();
+    for (mut arc, count) in arcs {
+        if !bodies.is_empty() && hands_over_from(namer, &arc).is_some() {
+            continue;
+        }
+        let is_covered = patches.covers(arc.hook);
+        arc.hook = bodies.get(&arc.hook).copied().unwrap_or(arc.hook);
         let callee = namer.callee(arc.hook);
         if hooked.contains(&callee.function) || is_cold_part(namer, arc.hook) {
             continue;
         }
-        if extent(arc.hook) != Extent::Everywhere || !patches.covers(arc.hook) {
+        if extent(arc.hook) != Extent::Everywhere || !is_covered {
             namer.builder.mark_calls_as_lower_bound(callee.function);
         }
         let is_partly_patched = arc.site.is_some_and(|site| extent(site) == Extent::Somewhere);

@@ -81,7 +81,18 @@ impl Functions {
         iced_x86::Decoder::new(64, code, 0).decode().mnemonic() == iced_x86::Mnemonic::Call
     }
 
-    /// For a row of a report. `None` for start-up code that has no unwind table.
+    /// If the function at `entry` has a symbol and is only a jump to code that has none, that code. A report
+    /// can give both the one name, which then does not tell which is meant.
+    fn nameless_body(&self, entry: u64) -> Option<u64> {
+        self.extents.get(&entry).filter(|extent| !extent.1.is_empty())?;
+        let code = &self.bytes[(entry - self.text.start + self.text_offset) as usize..];
+        let mut instructions = iced_x86::Decoder::with_ip(64, code, entry, 0).into_iter();
+        let jump = instructions.find(|first| first.mnemonic() != iced_x86::Mnemonic::Endbr64)?;
+        let target = Some(jump.near_branch_target()).filter(|_| jump.is_jmp_short_or_near())?;
+        self.extents.get(&target).filter(|extent| extent.1.is_empty()).map(|_| target)
+    }
+
+    /// For a row of a report. `None` for start-up code that has no unwind table, and for a name that two share.
     fn of_row(&self, row: &Value, path: &str) -> Option<u64> {
         let symbol = row["symbol"].as_str().unwrap();
         if row["module_path"] != path || symbol.ends_with("@plt") {
@@ -89,7 +100,7 @@ impl Functions {
         }
         let entry = match symbol.split_once("+0x") {
             Some((_, offset)) => u64::from_str_radix(offset, 16).unwrap(),
-            None => *self.by_name.get(symbol)?,
+            None => self.by_name.get(symbol).copied().filter(|&entry| self.nameless_body(entry).is_none())?,
         };
         Some(self.holding(entry)?.2)
     }
@@ -169,12 +180,15 @@ fn agree(scratch: &Scratch, flags: &str, command: &str) {
             .iter()
             .filter(|(arc, _)| arc.1 != OUTSIDE)
             .for_each(|(arc, count)| *totals.entry(arc.1).or_insert(0) += count);
-        all += totals.values().sum::<u64>();
+        let pairs =
+            functions.extents.keys().filter_map(|&entry| Some([entry, functions.nameless_body(entry)?]));
+        let ambiguous: Vec<u64> = pairs.flatten().collect();
+        all += totals.iter().filter(|(id, _)| !ambiguous.contains(id)).map(|(_, calls)| calls).sum::<u64>();
 
         let own = |row: &Value| functions.of_row(row, path).filter(|&id| id != OUTSIDE);
         for (id, calls) in exact_sums(rows(&report, "functions"), own) {
             let expected = totals.get(&id).copied().unwrap_or(0);
-            in_functions += calls.unwrap_or(0);
+            in_functions += calls.filter(|_| !ambiguous.contains(&id)).unwrap_or(0);
             wrong.extend(
                 calls
                     .filter(|&calls| calls != expected)
@@ -186,7 +200,7 @@ fn agree(scratch: &Scratch, flags: &str, command: &str) {
             |arc: &Value| own(end(arc, "caller_index")).zip(functions.of_row(end(arc, "callee_index"), path));
         for (arc, calls) in exact_sums(rows(&report, "arcs"), ends) {
             let expected = truth.get(&arc).copied().unwrap_or(0);
-            in_arcs += calls.filter(|_| arc.1 != OUTSIDE).unwrap_or(0);
+            in_arcs += calls.filter(|_| arc.1 != OUTSIDE && !ambiguous.contains(&arc.1)).unwrap_or(0);
             wrong.extend(
                 calls
                     .filter(|&calls| calls != expected)
