@@ -60,7 +60,7 @@ async function zoom(tab) {
   await tab.page.hover('.frame:text-is("count_down")');
   assert.match(await tab.text(".tip"), /count_down[\d.]+ ms, [\d.]+% of all/);
 
-  await tab.open("out.html", (await tab.fragment()));
+  await tab.open("out.html", await tab.fragment());
   assert.equal(Math.round(await widthOf(tab, "stock")), 100);
   assert.equal(await selected(tab), "stock");
   await tab.click('button:text-is("Reset zoom")');

@@ -173,7 +173,7 @@ async function ownCode(tab) {
   await tab.view("Function");
   assert.match(await tab.text(".source .waits .code"), /sleep_for/);
   const whole = (await tab.texts(".tile b"))[0];
-  await tab.open("server.html", `${(await tab.fragment())}&period=0.001-9999`);
+  await tab.open("server.html", `${await tab.fragment()}&period=0.001-9999`);
   assert.equal((await tab.texts(".tile b"))[0], whole);
 
   // Without stacks, the time that hiding moves is an estimate.
