@@ -43,7 +43,9 @@ def cost(rounds: int) -> None:
 def total_cpu(job: Job) -> float:
     """Of the program and the tool together, since a tracer does much of its work in a process of its own."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([*job.under, *job.command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        [*job.under, *job.command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -92,5 +94,13 @@ def start_up(rounds: int) -> None:
     pairs = [(until_its_end(count), until_its_end(RECORD)) for _ in range(rounds)]
     plain = statistics.median(pair[1] for pair in pairs)
     cached = statistics.median(counted - recorded for counted, recorded in pairs)
-    row = [f"{program.name}, {program.stat().st_size / 2**20:.0f} MB", seconds(first - plain), seconds(cached)]
-    table("How much later a program starts with `--count`", ["Program", "First time", "With a cached plan"], [row])
+    row = [
+        f"{program.name}, {program.stat().st_size / 2**20:.0f} MB",
+        seconds(first - plain),
+        seconds(cached),
+    ]
+    table(
+        "How much later a program starts with `--count`",
+        ["Program", "First time", "With a cached plan"],
+        [row],
+    )

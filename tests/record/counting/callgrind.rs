@@ -3,7 +3,7 @@
 //! Only callgrind's raw addresses are used: how often each call or jump went where. Its own idea of a
 //! function depends on symbols, so functions are taken from the unwind tables here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
@@ -106,43 +106,59 @@ impl Functions {
     }
 }
 
-/// By caller and callee, the calls into and out of the module at `path`.
-fn true_arcs(output: &str, path: &str, functions: &Functions) -> BTreeMap<(u64, u64), u64> {
+/// An object's path, and an address in it.
+type Place<'a> = (&'a str, u64);
+
+/// Where each call or jump was made, where it went, and how often.
+fn transfers(output: &str) -> Vec<(Place<'_>, Place<'_>, u64)> {
     let address = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).unwrap();
-    let (mut object, mut called_object, mut arcs, mut lines) = ("", None, BTreeMap::new(), output.lines());
+    let (mut object, mut called_object, mut transfers, mut lines) = ("", None, Vec::new(), output.lines());
     while let Some(line) = lines.next() {
-        let (key, value) = line.split_once('=').unwrap_or_default();
-        match key {
-            "ob" => object = value,
-            "cob" => called_object = Some(value),
-            "calls" | "jump" | "jcnd" => {
+        match line.split_once('=').unwrap_or_default() {
+            ("ob", path) => object = path,
+            ("cob", path) => called_object = Some(path),
+            ("calls" | "jump" | "jcnd", value) => {
                 let words: Vec<_> = value.split(' ').collect();
-                let count: u64 = words[0].split('/').next().unwrap().parse().unwrap();
-                let (site, target) =
-                    (address(lines.next().unwrap().split(' ').next().unwrap()), address(words[1]));
-                let from = (object == path).then(|| functions.holding(site)).flatten();
-                let to = (called_object.take().unwrap_or(object) == path)
-                    .then(|| functions.holding(target))
-                    .flatten();
-                let is_call = match (from, to) {
-                    (_, Some((entry, symbol, _))) if entry != target || symbol.contains(".cold") => false,
-                    // Going on into a function's own split-off part is no new call.
-                    (Some(from), Some(to))
-                        if from.2 == to.2 && to.1.contains(".part") && !from.1.contains(".part") =>
-                    {
-                        false
-                    }
-                    (Some(from), Some(to)) if from.0 == to.0 => functions.is_call(site),
-                    (None, None) => false,
-                    _ => true,
-                };
-                if is_call {
-                    *arcs
-                        .entry([from, to].map(|end| end.map_or(OUTSIDE, |end| end.2)).into())
-                        .or_default() += count;
-                }
+                let count = words[0].split('/').next().unwrap().parse().unwrap();
+                let site = address(lines.next().unwrap().split(' ').next().unwrap());
+                transfers.push((
+                    (object, site),
+                    (called_object.take().unwrap_or(object), address(words[1])),
+                    count,
+                ));
             }
             _ => {}
+        }
+    }
+    // Callgrind sees through the stubs in .plt, but not those in .plt.got, which it puts in no object.
+    let onward: BTreeMap<_, _> =
+        transfers.iter().filter(|it| it.0.0 == "???").map(|it| (it.0, it.1)).collect();
+    let stubs: BTreeSet<_> = transfers.iter().map(|it| it.1).filter(|to| onward.contains_key(to)).collect();
+    transfers.retain(|(from, _, _)| !stubs.contains(from));
+    transfers.iter_mut().for_each(|(_, to, _)| *to = onward.get(to).copied().unwrap_or(*to));
+    transfers
+}
+
+/// By caller and callee, the calls into and out of the module at `path`.
+fn true_arcs(output: &str, path: &str, functions: &Functions) -> BTreeMap<(u64, u64), u64> {
+    let mut arcs = BTreeMap::new();
+    for (site, target, count) in transfers(output) {
+        let [from, to] = [site, target]
+            .map(|(object, address)| (object == path).then(|| functions.holding(address)).flatten());
+        let is_call = match (from, to) {
+            (_, Some((entry, symbol, _))) if entry != target.1 || symbol.contains(".cold") => false,
+            // Going on into a function's own split-off part is no new call.
+            (Some(from), Some(to))
+                if from.2 == to.2 && to.1.contains(".part") && !from.1.contains(".part") =>
+            {
+                false
+            }
+            (Some(from), Some(to)) if from.0 == to.0 => functions.is_call(site.1),
+            (None, None) => false,
+            _ => true,
+        };
+        if is_call {
+            *arcs.entry([from, to].map(|end| end.map_or(OUTSIDE, |end| end.2)).into()).or_default() += count;
         }
     }
     arcs
