@@ -43,7 +43,7 @@ fn real_pages() -> Scratch {
     scratch.sh("g++ -O2 -g -pg -pthread server.cc -o server && ./server").ok();
     export(&scratch, "gmon.html", &["server", "gmon.out"]);
     scratch.arcprof(&["record", "--clock", "wall", "-o", "server.arcprof", "--", "./server"]).ok();
-    export(&scratch, "server.html", &["server.arcprof"]);
+    export(&scratch, "server.html", &["--idle", "server.arcprof"]);
     scratch.arcprof(&["record", "-o", "python.arcprof", "--", "/usr/bin/python3", "work.py"]).ok();
     export(&scratch, "python.html", &["python.arcprof"]);
     scratch.arcprof(&["record", "-o", "idle.arcprof", "--", "/usr/bin/python3", "-c", ""]).ok();
