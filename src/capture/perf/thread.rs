@@ -189,7 +189,13 @@ impl LiveThread {
                 kernel,
             })
         });
-        if let Spent::In { stack, .. } = spent {
+        let stack = match spent {
+            Spent::In { stack, .. } => Some(stack),
+            // A wait for a CPU is accounted for only once it has a place, even in a pause.
+            Spent::Paused => find_stack(&mut Shortfalls::default(), sink),
+            Spent::Unknown => None,
+        };
+        if let Some(stack) = stack {
             self.waits.ran_in(stack);
         }
         Some(())
