@@ -1,6 +1,6 @@
 //! Whether code depends on the arithmetic flags that it is entered with, which counting would change.
 
-use iced_x86::{FlowControl, RflagsBits};
+use iced_x86::{FlowControl, Mnemonic, RflagsBits};
 
 use super::file::Module;
 
@@ -22,6 +22,10 @@ pub fn used_from(module: &Module, address: u64) -> FlagUse {
     let (mut inherited, mut decoder) = (ARITHMETIC, module.decoder_from(address));
     for _ in 0..MOST_INSTRUCTIONS {
         let instruction = decoder.decode();
+        // It saves the flags only for the kernel to put them back.
+        if instruction.mnemonic() == Mnemonic::Syscall {
+            continue;
+        }
         if instruction.rflags_read() & inherited != 0 {
             return FlagUse::Reads;
         }

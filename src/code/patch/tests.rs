@@ -54,6 +54,7 @@ fn an_entry_is_covered_only_if_counting_there_is_safe() {
     let functions = [
         ("plain", "mov $1, %eax; ret"),
         ("tiny", "ret"),
+        ("waits_soon", "mov $35, %eax; syscall; ret"),
         ("reads_flags", "adc %rsi, %rdi; mov %rdi, %rax; ret"),
         ("loops_to_second_byte", "nop; 1: dec %rdi; jnz 1b; ret"),
         ("waits_at_once", "nop; syscall; ret"),
@@ -64,7 +65,7 @@ fn an_entry_is_covered_only_if_counting_there_is_safe() {
     let (plan, object) = (Plan::new(checked_plan(&file).unwrap()), object::File::parse(&*file).unwrap());
     let is_covered = |name: &&str| plan.counts_all_calls_to(object.symbol_by_name(name).unwrap().address());
     let covered: Vec<_> = functions.iter().map(|function| function.0).filter(is_covered).collect();
-    assert_eq!(covered, ["plain", "tiny", "has_data_behind"]);
+    assert_eq!(covered, ["plain", "tiny", "waits_soon", "has_data_behind"]);
 }
 
 #[test]
