@@ -64,7 +64,7 @@ fn without_perf_events_static_programs_are_told_how_to_relink() {
     confined(&["record", "./counted"]).exits(125).says("wrote no gmon.out");
     scratch.arcprof(&["link-flags", "--dir", "a b"]).exits(1).says("--dir");
 
-    scratch.sh(r#"gcc -O2 -static-pie -finstrument-functions work.c -o relinked $(XDG_CACHE_HOME=$PWD "$ARCPROF" link-flags)"#).ok();
+    scratch.sh(r#"gcc -O2 -static-pie -finstrument-functions work.c -o relinked $(XDG_CACHE_HOME=$PWD/cache "$ARCPROF" link-flags)"#).ok();
     scratch.sh("./relinked 1 5").exits(5);
     scratch.arcprof(&["record", "./relinked", "1"]).ok();
     assert_eq!(function(&scratch.report(&[]), "step")["calls"], 100);
