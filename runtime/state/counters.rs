@@ -104,6 +104,13 @@ fn used() -> impl Iterator<Item = &'static Counters> {
     ALL.iter().take(USED.load(SeqCst))
 }
 
+/// The addresses that are kept free for counters.
+pub fn reserved() -> impl Iterator<Item = core::ops::Range<usize>> {
+    let bytes = session::get().map_or(0, |session| session.counter_bytes);
+    let starts = used().map(|counters| counters.start.load(Relaxed));
+    starts.filter(|&start| start != 0).map(move |start| start..start.wrapping_add(bytes))
+}
+
 /// Gives the calling thread the counters of the record at `index`, kept in the region of its `claim`.
 pub fn attach(index: usize, claim: Option<Claim>) {
     let (Some(session), Some(own)) = (session(), ALL.get(1 + index)) else { return };

@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use super::{fail, with_errno_kept};
 use crate::protocol::MapsLine;
-use crate::state::thread;
+use crate::state::{counters, thread};
 use crate::system::maps::Maps;
 use crate::system::session;
 use crate::system::sys::{self, Errno, Limit, syscall};
@@ -90,7 +90,10 @@ fn first_of_ours(line: &MapsLine, within: Range<usize>) -> Option<Range<usize>> 
     if line.path.starts_with(b"/memfd:arcprof-") {
         return Some(within);
     }
-    let ours = thread::private_memory().chain(variables()).filter(|_| line.path.is_empty());
+    let ours = thread::private_memory()
+        .chain(counters::reserved())
+        .chain(variables())
+        .filter(|_| line.path.is_empty());
     let shared = ours.map(|ours| ours.start.max(within.start)..ours.end.min(within.end));
     shared.filter(|range| !range.is_empty()).min_by_key(|range| range.start)
 }

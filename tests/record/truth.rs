@@ -161,7 +161,7 @@ fn the_promises_of_hooks_hold_with_count() {
     {
         check_with_count(name, false);
     }
-    for name in ["fork_exec", "shared_and_dlopen"] {
+    for name in ["fork_exec", "locked_memory", "shared_and_dlopen"] {
         check_with_count(name, true);
     }
 }
