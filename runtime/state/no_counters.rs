@@ -4,6 +4,10 @@ use crate::system::session::Claim;
 
 pub struct Local;
 
+pub fn reserved() -> impl Iterator<Item = core::ops::Range<usize>> {
+    core::iter::empty()
+}
+
 pub fn attach(_index: usize, _claim: Option<Claim>) {}
 
 pub fn follow_pause() {}

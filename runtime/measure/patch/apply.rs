@@ -126,12 +126,14 @@ pub unsafe fn writing<I: Iterator<Item = Range<usize>>>(
     ranges: impl Fn() -> I,
     change: impl FnOnce(),
 ) -> Result<(), Outcome> {
-    // SAFETY: the code keeps the access that it had.
     let allow = |range: Range<usize>, access| {
+        // SAFETY: the code keeps the access that it had.
         unsafe { syscall!(MPROTECT, range.start, range.len(), access) }.map(drop)
     };
     let allowed = ranges().try_for_each(|range| allow(pages(range), READ | WRITE | EXECUTE));
-    allowed.iter().zip([change]).for_each(|(_, change)| change());
+    if allowed.is_ok() {
+        change();
+    }
     ranges().for_each(|range| _ = allow(pages(range), READ | EXECUTE));
     allowed.map_err(blame)
 }
