@@ -7,9 +7,9 @@ mod others;
 #[cfg(not(analyzer_only))]
 pub mod patch;
 mod references;
+mod system_call;
 // Only an x86-64 host unwinds such code.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-mod system_call;
 pub mod x86;
 
 use object::Architecture;

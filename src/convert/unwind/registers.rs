@@ -87,6 +87,7 @@ impl Registers {
     }
 
     /// Another frame of the same thread, of which no more is known.
+    #[cfg(target_arch = "x86_64")]
     pub fn bare(&self, pc: u64, sp: u64) -> Self {
         Self { pc, sp, known: 0, ..*self }
     }

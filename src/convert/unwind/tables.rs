@@ -26,6 +26,7 @@ pub struct Entry {
     pub function: Range<u64>,
     pub rule: Rule,
     /// Whether the function has the same rule throughout, because its entry says nothing of its own.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     pub is_blank: bool,
 }
 
