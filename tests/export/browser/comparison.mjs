@@ -2,7 +2,11 @@ import assert from "node:assert/strict";
 import { assertShows, assertWidths } from "./expect.mjs";
 import { inBrowser, readJson } from "./harness.mjs";
 
-const { total, functions } = readJson("diff.json");
+const { total, functions: all } = readJson("diff.json");
+// The table is of self times and calls, while JSON also has the functions that only call others.
+const functions = all.filter(
+  (row) => row.base_seconds || row.new_seconds || (row.base_calls ?? row.new_calls) !== null,
+);
 const named = (frames, name) => frames.find((frame) => frame.name.endsWith(name));
 /** How deeply a frame has a colour, in percent. */
 const depth = (frame, colour) => Number(new RegExp(`${colour}-fill\\) (\\d+)%`).exec(frame.style)?.[1] ?? 0);
