@@ -192,3 +192,15 @@ fn depth_is_allowed_to_a_million_and_limited() {
     let refusal = chain(limits::DEPTH.most as u32 + 1).validate().unwrap_err();
     assert!(refusal.to_string().contains("4000001 frames in one stack"));
 }
+
+/// A new table or column fails this, until a new fixture that holds it is added and named here.
+#[test]
+fn the_newest_fixture_holds_every_table_and_column() {
+    let file = include_bytes!("../../../tests/fixtures/format-1-full.arcprof");
+    let mut stored = Vec::new();
+    GzDecoder::new(&file[HEADER_BYTES..]).read_to_end(&mut stored).unwrap();
+    let written = write::profile(&decode(file).unwrap());
+    assert!(written.encode_to_vec() == stored, "the writer's columns are no longer the fixture's");
+    let tables = format!("{written:?}");
+    assert!(tables.contains("rows: 3,") && !tables.contains("rows: 0,"), "a table is empty");
+}
