@@ -9,6 +9,7 @@ use std::{env, fs};
 fn main() {
     println!("cargo::rerun-if-changed=runtime");
     println!("cargo::rerun-if-env-changed=AR");
+    println!("cargo::rerun-if-env-changed=ARCPROF_RUNTIME_LINKER");
     println!("cargo::rustc-check-cfg=cfg(analyzer_only)");
     println!("cargo::rustc-env=ARCPROF_LAYOUT={}", layout_hash());
     let target = ["OS", "ENV", "ARCH", "POINTER_WIDTH", "ENDIAN"]
@@ -54,9 +55,11 @@ fn compile(folder: &Path, flags: &[&str]) -> PathBuf {
 }
 
 /// rustc cannot do this, since it passes a version script of its own. No library is named, so that the
-/// result asks for no symbol version of the machine that built it.
+/// result asks for no symbol version of the machine that built it. `ARCPROF_RUNTIME_LINKER` names a C
+/// compiler for builds whose own linker does not take these flags.
 fn link_library(object: &Path, library: &Path, processor: &str) {
-    let mut command = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    let linker = env::var_os("ARCPROF_RUNTIME_LINKER").or_else(|| env::var_os("RUSTC_LINKER"));
+    let mut command = Command::new(linker.unwrap_or("cc".into()));
     command.args(["-shared", "-nostdlib", "-o"]).args([library, object]);
     command.arg("-Wl,-z,now,-z,relro,-z,initfirst,-z,noexecstack,-z,defs,-Bsymbolic");
     command.arg("-Wl,--gc-sections,--strip-debug,--eh-frame-hdr,--build-id");
