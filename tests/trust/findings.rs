@@ -259,7 +259,7 @@ fn stacks_that_cannot_be_unwound() {
 #[test]
 fn stacks_that_are_too_deep() {
     let scratch = Scratch::with(&["tests/record/cases/cut_stack/main.c", "tests/programs/burn.h"]);
-    scratch.sh("cc -O2 -pthread main.c -o prog").ok();
+    scratch.sh("cc -O2 -fno-optimize-sibling-calls -pthread main.c -o prog").ok();
     finds(&recorded(&scratch, "-- ./prog"), "cut-stacks", &["above descend in prog", "recurses less"]);
 }
 

@@ -90,7 +90,7 @@ fn inlining_a_helper_passes_the_gate() {
 
 #[test]
 fn one_run_a_side_gates_on_calls() {
-    let scratch = after("cc -O2 -pg shop.c -o counted; cc -O2 shop.c -o plain");
+    let scratch = after("cc -O2 -pg shop.c -o counted; cc -O2 -DSTEADY shop.c -o plain");
     let gate = |more: &[&str]| {
         scratch.arcprof(&[&["compare", "--run", "--repeat=1", "--fail-calls-above=10"], more].concat())
     };

@@ -14,8 +14,15 @@
 static char left[1 << 16], right[1 << 16];
 static volatile long sink;
 
+/* With STEADY, the calls of strcmp do not depend on the machine's speed. */
+#ifdef STEADY
+#define REPEAT(ms)
+#else
+#define REPEAT FOR_CPU_MS
+#endif
+
 #define COMPARE(ms) \
-    FOR_CPU_MS(ms) for (int i = 0; i < 100; i++) { \
+    REPEAT(ms) for (int i = 0; i < 100; i++) { \
         __asm__ volatile("" ::: "memory"); \
         sink += strcmp(left, right); \
     }

@@ -10,7 +10,8 @@
 
 enum { KB = 1024, STACK = 128 * KB, SPARE = 320 * KB };
 
-/* The bytes of all mappings but the runtime's files, or of those that are locked. */
+/* The bytes of all mappings but the runtime's, or of those that are locked. The runtime's are its files, and
+ * the room that it reserves for the counters of --count. */
 static long mapped(int locked_only)
 {
     char line[512];
@@ -18,7 +19,8 @@ static long mapped(int locked_only)
     FILE *maps = fopen("/proc/self/smaps", "r");
     while (fgets(line, sizeof line, maps)) {
         is_runtime |= strstr(line, "arcprof-") != NULL;
-        sscanf(line, "Size: %ld", &size);
+        if (sscanf(line, "Size: %ld", &size) == 1)
+            is_runtime |= size > 100 * KB;
         if (!strncmp(line, "VmFlags", 7)) {
             sum += (locked_only ? strstr(line, " lo") != NULL : !is_runtime) ? size * KB : 0;
             is_runtime = 0;
