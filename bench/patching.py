@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measuring import Job, cpu, interleave, median, ratio, seconds, table
-from recording import RECORD, SMALLER, WORKLOADS
+from recording import RECORD, SMALLER, WORKLOADS, report
 
 COUNT = [*RECORD, "--count"]
 
@@ -31,7 +31,7 @@ def cost(rounds: int) -> None:
                 "both": Job(hooked, under=COUNT),
                 "hooks": Job(hooked, under=RECORD),
             }
-            costs = interleave(jobs, rounds, budget=6)
+            costs = interleave(jobs, rounds)
             ratios = [f"{ratio(costs[tool], costs['plain'], cpu):.2f}" for tool in ["count", "both", "hooks"]]
             yield [name, seconds(median(costs["plain"], cpu)), *ratios]
 
@@ -80,8 +80,8 @@ def peers(_rounds: int) -> None:
 def start_up(rounds: int) -> None:
     """Node.js is the largest program at hand."""
     program = Path(shutil.which("node") or "node").resolve()
-    # Some distributions keep its code in a library.
-    command, count = [str(program), "--version"], [*COUNT, "--count-in", "libnode"]
+    # It is not the first program that the recorder starts, and some distributions keep its code in a library.
+    command, count = [str(program), "--version"], [*COUNT, "--count-in", "*node"]
 
     def until_its_end(under: list[str]) -> float:
         """The recorder loads the program's plan before it starts it, so that is included."""
@@ -91,6 +91,8 @@ def start_up(rounds: int) -> None:
 
     shutil.rmtree(own_cache(), ignore_errors=True)
     first = until_its_end(count)
+    patched = report("bench.arcprof")["counted_modules"]
+    assert any("node" in module for module in patched), "Node.js was not patched"
     pairs = [(until_its_end(count), until_its_end(RECORD)) for _ in range(rounds)]
     plain = statistics.median(pair[1] for pair in pairs)
     cached = statistics.median(counted - recorded for counted, recorded in pairs)
