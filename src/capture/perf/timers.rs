@@ -101,8 +101,11 @@ impl Timers {
     pub fn fire(&mut self, cpu: usize) {
         let period_ns = self.period_ns;
         let timer = self.on(cpu);
-        // The timer also runs during a switch, which the records leave out, so it is always a little early.
-        timer.wound_ns = (timer.wound_ns - period_ns).max(-period_ns / 2);
+        // The timer also runs during a switch, which the records leave out. So it fires early by that much,
+        // which in a server that switches very often is several percent of its time.
+        let switching_ns = (period_ns - timer.wound_ns).clamp(0, period_ns / 2);
+        timer.wound_ns = (timer.wound_ns - period_ns).max(0);
+        self.total_ns += switching_ns as u64;
     }
 
     /// Accounts for the oldest firing that left no sample, and returns how long ago it was. One that
@@ -133,7 +136,18 @@ mod tests {
         timers.fire(0);
         assert_eq!(missed(&mut timers, 0, 1398), [1200, 1300]);
         timers.fire(0);
-        assert_eq!((missed(&mut timers, 0, 1500), timers.total_ns), (vec![], 500));
+        assert_eq!((missed(&mut timers, 0, 1500), timers.total_ns), (vec![], 502));
+    }
+
+    #[test]
+    fn time_within_switches_is_not_lost() {
+        // Every fourth firing gives a sample, and the records show 94% of the time.
+        let (mut timers, mut firings) = (Timers::attached(100, 0), 0);
+        for sample in 1..=50 {
+            firings += missed(&mut timers, 0, sample * 376).len() + 1;
+            timers.fire(0);
+        }
+        assert_eq!((firings, timers.total_ns), (200, 20_000));
     }
 
     #[test]
