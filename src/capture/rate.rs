@@ -84,8 +84,10 @@ impl Timing {
             };
             Finding::advice("rate-limited", format!("{lowered}, because {why}.")).cure(cure)
         });
-        let copying_per_mille =
-            SAMPLING_ABOVE_THE_TICK.saturating_sub(cost_ns * 1000 / period_ns).max(COPYING_AT_THE_TICK);
+        // Copies get only half of what is left, since a thread cannot time all that they cost it, such as
+        // the caches that they empty.
+        let spare_per_mille = SAMPLING_ABOVE_THE_TICK.saturating_sub(cost_ns * 1000 / period_ns);
+        let copying_per_mille = (spare_per_mille / 2).max(COPYING_AT_THE_TICK);
         Self { tick_ns, period_ns, copying_per_mille, note, _first_event: None }
     }
 
