@@ -106,6 +106,20 @@ fn one_run_a_side_gates_on_calls() {
 }
 
 #[test]
+fn a_first_call_into_a_library_is_a_growth_in_calls() {
+    let scratch = after("true");
+    let source = "__attribute__((noipa)) void row(void) { ASK; __asm__ volatile(\"\"); }\n\
+                  int main(void) { for (int i = 0; i < 1000; i++) row(); }";
+    scratch.write("rows.c", format!("#include <unistd.h>\n{source}"));
+    scratch.sh("cc -O2 -DASK= rows.c -o base && cc -O2 '-DASK=getppid()' rows.c -o new").ok();
+    let gate = |base, new| {
+        scratch.arcprof(&["compare", "--run", "--count", "--repeat=1", "--fail-calls-above=10", base, new])
+    };
+    gate("./base", "./new").exits(1).says("row → getppid (from 0 to 1,000)");
+    gate("./new", "./base").ok();
+}
+
+#[test]
 fn a_gate_that_measured_nothing_fails() {
     let scratch =
         after("$ARCPROF record -o failed --repeat 8 -i false || true; $ARCPROF record -o empty true");

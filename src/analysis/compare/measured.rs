@@ -1,5 +1,7 @@
 //! What one profile says about each row.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Side;
 use super::change::{Change, Design, Mean};
 use super::moved::Rows;
@@ -21,6 +23,10 @@ pub struct Measured<'a> {
     totals: Totals,
     calls: Vec<Option<u64>>,
     coverage: Vec<Coverage>,
+    /// Whether the row's module is patched, so that its calls into any library are counted.
+    counts_outward: Vec<bool>,
+    /// For each row outside such modules, the rows that were counted calling it, if they are known.
+    callers: FxHashMap<usize, FxHashSet<Option<usize>>>,
     seen: Vec<bool>,
 }
 
@@ -66,7 +72,16 @@ impl<'a> Measured<'a> {
         {
             coverage[row] = Coverage::Partial;
         }
+        let is_patched = !profile.patched_modules().is_empty();
+        let counts_outward: Vec<_> = instrumented.iter().map(|&counts| counts && is_patched).collect();
+        let mut callers = FxHashMap::<_, FxHashSet<_>>::default();
+        for call in profile.calls.iter().filter(|call| !instrumented[side.of(call.callee)]) {
+            let caller = call.site.map(|site| side.of(profile[site].function));
+            callers.entry(side.of(call.callee)).or_default().insert(caller);
+        }
         Self {
+            counts_outward,
+            callers,
             whole: trials.own_history(1, |_| Some(0)),
             own: trials.own_history(rows, |sample| Some(side.of_stack(sample.stack))),
             folded: trials.own_history(rows + 1, |sample| Some(host(sample.stack))),
@@ -97,8 +112,19 @@ impl<'a> Measured<'a> {
 
     /// A function that the `other` side counted was called 0 times here, if it would have been counted.
     pub fn calls(&self, row: usize, other: &Self) -> Option<f64> {
-        let never = self.coverage[row] == Coverage::All && !self.seen[row] && other.calls[row].is_some();
+        let never = self.never_ran(row, other) || self.never_called_out_to(row, other);
         Some(self.per_trial(self.calls[row].or(never.then_some(0))? as f64))
+    }
+
+    fn never_ran(&self, row: usize, other: &Self) -> bool {
+        self.coverage[row] == Coverage::All && !self.seen[row] && other.calls[row].is_some()
+    }
+
+    /// Whether the `other` side calls a library's function only from modules that are patched here too.
+    fn never_called_out_to(&self, row: usize, other: &Self) -> bool {
+        let is_patched = |caller: &Option<usize>| caller.is_some_and(|caller| self.counts_outward[caller]);
+        !self.counts_outward[row]
+            && other.callers.get(&row).is_some_and(|callers| callers.iter().all(is_patched))
     }
 
     /// Whether a function of the `other` side surely did not run here.
@@ -108,7 +134,7 @@ impl<'a> Measured<'a> {
             Totals::Measured(totals) if other.seen[row] => totals.sums[row].all.samples,
             _ => other.own.sums[row].all.samples,
         };
-        !self.seen[row] && (self.calls(row, other).is_some() || scale * samples >= SAMPLES_TO_BE_MISSED)
+        !self.seen[row] && (self.never_ran(row, other) || scale * samples >= SAMPLES_TO_BE_MISSED)
     }
 
     pub fn side(&self) -> Side {
