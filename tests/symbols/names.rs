@@ -41,8 +41,7 @@ fn the_stubs_of_each_linker_are_named() {
     let linkers =
         ["bfd", "bfd -Wl,-z,ibtplt", "gold", "lld", "lld -Wl,-z,force-ibt", "mold", "mold -Wl,-z,now"];
     for linker in linkers {
-        let report =
-            recorded(&format!("gcc -O2 -fno-builtin -fuse-ld={linker} stub.c -o prog")).report(&[]);
+        let report = recorded(&format!("gcc -O2 -fno-builtin -fuse-ld={linker} stub.c -o prog")).report(&[]);
         assert!(names(&report, "plt").contains(&"strlen@plt"), "{linker}: {:?}", names(&report, "plt"));
     }
 }

@@ -247,6 +247,22 @@ fn arcs_that_tail_calls_moved() {
 }
 
 #[test]
+fn time_that_tail_calls_moved_from_their_counts() {
+    let scratch = after("cc -O2 shapes.c -o prog; cc -O2 -fno-optimize-sibling-calls shapes.c -o calling");
+    let words = ["jumper ends by jumping to landing", "shows under main", "-fno-optimize-sibling-calls"];
+    finds(&recorded(&scratch, "--count -- ./prog tail"), "tail-calls", &words);
+    lacks(&recorded(&scratch, "--count -- ./calling tail"), "tail-calls");
+}
+
+#[test]
+fn patching_a_large_program_is_not_blamed_on_its_calls() {
+    let report = recorded(&Scratch::new(), "--count --repeat 3 -- $(gcc -print-prog-name=cc1) --version");
+    assert!(report["overhead_seconds"].as_f64().unwrap() > 0.0);
+    lacks(&report, "hook-overhead");
+    lacks(&report, "runtime-overhead");
+}
+
+#[test]
 fn stacks_that_cannot_be_unwound() {
     let scratch = after("cc -O2 -pg no_unwind.c -o prog");
     finds(

@@ -1,7 +1,7 @@
 //! Findings about what the samples cover.
 
 use super::{Times, heaviest, mention, percent};
-use crate::profile::{Circumstance, Clock, Coverage, Cure, Finding, FunctionId, Origin, Profile, Run};
+use crate::profile::{Circumstance, Clock, Coverage, Cure, Finding, FunctionId, Origin, Profile, Run, State};
 
 /// Below this, the interval of a large share is wider than 25 points.
 pub const ENOUGH_SAMPLES: f64 = 50.0;
@@ -108,12 +108,25 @@ fn missed_samples(profile: &Profile, times: &Times) -> Option<Finding> {
     })
 }
 
+/// The time that `--count` took to patch modules. That is done once, within the loader, and bends no share.
+fn patching(profile: &Profile) -> f64 {
+    if profile.patched_modules().is_empty() {
+        return 0.0;
+    }
+    let is_loader: Vec<_> = profile.modules.iter().map(|module| module.name().starts_with("ld-")).collect();
+    let overhead = profile.samples.iter().filter(|sample| sample.state == State::Overhead);
+    let in_loader =
+        overhead.filter(|sample| is_loader[profile[profile.function_of(sample.stack)].module.index()]);
+    in_loader.map(|sample| sample.seconds).sum()
+}
+
 fn overhead(profile: &Profile, times: &Times) -> Option<Finding> {
     let mut calls = vec![0.0; profile.functions.len()];
     profile.calls.iter().for_each(|call| calls[call.callee.index()] += call.count as f64);
     let all_calls: f64 = calls.iter().sum();
     let is_unseen = profile.origin == Origin::Gmon && times.overhead == 0.0 && profile.unit == "seconds";
-    let overhead = if is_unseen { all_calls * GLIBC_HOOK_SECONDS } else { times.overhead };
+    let overhead =
+        if is_unseen { all_calls * GLIBC_HOOK_SECONDS } else { times.overhead - patching(profile) };
     let share = percent(overhead, overhead + times.total);
     if share <= OVERHEAD_PERCENT || overhead <= NOTICEABLE_SECONDS / 2.0 || times.total == 0.0 {
         return None;
