@@ -62,6 +62,8 @@ pub struct Group<'a> {
     pub total: Option<Share>,
     /// Calls made by a thread, process or rank, or received by a module or file.
     pub calls: Option<u64>,
+    /// Whether it is code of which only the calls from other modules were counted.
+    pub calls_are_lower_bound: bool,
     /// The functions that have self time in the group, heaviest first.
     pub functions: Vec<(FunctionId, Share)>,
 }
@@ -90,6 +92,7 @@ pub fn of(profile: &Profile, grouping: Grouping) -> Vec<Group<'_>> {
             own,
             total: None,
             calls: None,
+            calls_are_lower_bound: false,
             functions: Vec::new(),
         })
         .collect();
@@ -100,8 +103,10 @@ pub fn of(profile: &Profile, grouping: Grouping) -> Vec<Group<'_>> {
         groups.iter_mut().zip(totals).for_each(|(group, total)| group.total = Some(total));
     }
     for call in &profile.calls {
-        let calls = &mut groups[row_of(call.thread, call.callee)].calls;
-        *calls = Some(calls.unwrap_or(0).saturating_add(call.count));
+        let (group, callee) = (&mut groups[row_of(call.thread, call.callee)], &profile[call.callee]);
+        group.calls = Some(group.calls.unwrap_or(0).saturating_add(call.count));
+        group.calls_are_lower_bound |=
+            grouping.is_of_code() && callee.calls_are_lower_bound && !profile[callee.module].counts_calls();
     }
     add_functions(profile, &shares, &mut groups, sample_row);
 

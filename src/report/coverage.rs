@@ -6,7 +6,9 @@ use crate::profile::{Coverage, Profile, Run};
 /// The modules that `--count` patched, if any.
 pub fn counted(profile: &Profile) -> Option<String> {
     const MOST_NAMED: usize = 8;
-    let modules = profile.patched_modules();
+    let mut modules = profile.patched_modules();
+    // Copies of a program in two folders, as git has, are one to the reader.
+    modules.dedup_by(|a, b| a.name() == b.name());
     let mut list: Vec<_> =
         modules.iter().take(MOST_NAMED).map(|module| names::safe(module.name()).to_string()).collect();
     list.extend((modules.len() > MOST_NAMED).then(|| format!("and {} more", modules.len() - MOST_NAMED)));

@@ -82,3 +82,21 @@ fn the_wall_clock_tells_waiting_from_running() {
     assert!(line(&shown, "Total").contains("running") && line(&shown, "Clock").contains("wall time"));
     line(shown.split("Running and waiting").nth(1).unwrap(), " nap");
 }
+
+#[test]
+fn unknown_calls_get_advice_that_fits_and_a_library_has_a_lower_bound() {
+    let (scratch, file) = (Scratch::new(), crate::support::project("tests/fixtures/format-1-full.arcprof"));
+    let text =
+        |flags: &[&str]| scratch.arcprof(&[&["report", file.to_str().unwrap()], flags].concat()).ok().stdout;
+    let legends = |text: String| {
+        text.lines().filter(|line| line.starts_with("? ")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        legends(text(&[])),
+        ["? calls unknown: inlined, jumped to, or in a module that --count-in can add"]
+    );
+    assert!(matches!(&legends(text(&["--to", "1"]))[..], [only] if only.contains("range of time")));
+    let modules = text(&["--by", "module"]);
+    let library = modules.lines().find(|line| line.ends_with("/libc.so.6")).unwrap();
+    assert!(library.contains('≥'), "{modules}");
+}

@@ -146,6 +146,7 @@ impl<'a> Rows<'a> {
             own: own(group.own),
             total: total(if grouping.is_of_code() { group.total } else { Some(group.own) }),
             calls: group.calls,
+            calls_are_lower_bound: group.calls_are_lower_bound,
             functions: group.functions.into_iter().filter_map(member).collect(),
         };
         List::of(groups::of(self.subject.profile, grouping).into_iter().map(row))

@@ -114,6 +114,7 @@ pub struct Group<'a> {
     #[serde(flatten)]
     pub total: Figures,
     pub calls: Option<u64>,
+    pub calls_are_lower_bound: bool,
     pub functions: Vec<Member<'a>>,
 }
 

@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::page::{DIM, HOT, PLAIN, Page, WARM};
 use super::table::{Cell, Column, Need};
 use crate::analysis::summary::{Arc, Share};
-use crate::profile::{Certainty, FunctionId};
+use crate::profile::{Certainty, Circumstance, FunctionId, Profile};
 use crate::report::units;
 
 const HOT_PERCENT: f64 = 20.0;
@@ -20,6 +20,9 @@ pub enum Mark {
     CouldBeZero,
     Unknown,
     Untimed,
+    OutOfScope,
+    Attached,
+    Unhooked,
     LowerBound,
     InferredCaller,
     Entries,
@@ -28,11 +31,28 @@ pub enum Mark {
 }
 
 impl Mark {
+    /// The mark for unknown calls whose advice can be followed for this profile.
+    pub fn for_unknown_calls(profile: &Profile) -> Self {
+        let cannot_be_patched =
+            |it: &Circumstance| matches!(it, Circumstance::Unrecordable | Circumstance::Static);
+        if profile.period.is_some() {
+            Self::Untimed
+        } else if !profile.patched_modules().is_empty() {
+            Self::OutOfScope
+        } else if profile.runs.iter().any(|run| run.attached_pid.is_some()) {
+            Self::Attached
+        } else if profile.circumstances().iter().any(cannot_be_patched) {
+            Self::Unhooked
+        } else {
+            Self::Unknown
+        }
+    }
+
     pub fn sign(self) -> &'static str {
         match self {
             Self::Margin => "±",
             Self::CouldBeZero => "~",
-            Self::Unknown | Self::Untimed => "?",
+            Self::Unknown | Self::Untimed | Self::OutOfScope | Self::Attached | Self::Unhooked => "?",
             Self::LowerBound => "≥",
             Self::InferredCaller => "≈",
             Self::Entries => "▸",
@@ -50,6 +70,9 @@ impl Mark {
             }
             Self::Unknown => "calls unknown: record with --count, and add libraries with --count-in",
             Self::Untimed => "calls unknown: they are counted for the whole run, not for a range of time",
+            Self::OutOfScope => "calls unknown: inlined, jumped to, or in a module that --count-in can add",
+            Self::Attached => "calls unknown: they cannot be counted in a process that is already running",
+            Self::Unhooked => "calls unknown: this program counts only code built with -pg",
             Self::LowerBound => "a lower bound: inlined calls, or those from uncounted code, may be missing",
             Self::InferredCaller => "the caller is inferred: a tail jump through a pointer leaves no trace",
             Self::Entries => "calls to the function; other counts are of calls made from that line",
@@ -136,18 +159,13 @@ impl Page<'_> {
 
     /// Calls to `callee`, from everywhere or from an unknown caller.
     pub fn calls(&self, calls: Option<u64>, callee: FunctionId) -> Cell {
-        let Some(calls) = calls else {
-            return Cell::new(
-                self.mark(if self.profile.period.is_some() { Mark::Untimed } else { Mark::Unknown }),
-                DIM,
-            );
-        };
+        let Some(calls) = calls else { return Cell::new(self.mark(self.unknown_calls), DIM) };
         let bound = if self.profile[callee].calls_are_lower_bound { self.mark(Mark::LowerBound) } else { "" };
         Cell::new(format!("{bound}{}", units::count(calls)), PLAIN)
     }
 
     pub fn calls_along(&self, arc: &Arc) -> Cell {
-        let Some(calls) = arc.calls else { return Cell::new(self.mark(Mark::Unknown), DIM) };
+        let Some(calls) = arc.calls else { return Cell::new(self.mark(self.unknown_calls), DIM) };
         let doubt = match arc.certainty {
             Certainty::Exact => "",
             Certainty::LowerBound => self.mark(Mark::LowerBound),

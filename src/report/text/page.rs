@@ -36,6 +36,7 @@ pub struct Page<'a> {
     start_up: Vec<bool>,
     program: Option<&'a str>,
     pub labels: Labels<'a>,
+    pub unknown_calls: Mark,
     /// The marks used so far, which the legend explains.
     marks: RefCell<BTreeSet<Mark>>,
     text: String,
@@ -57,7 +58,20 @@ impl<'a> Page<'a> {
         let program = programs.first().copied().filter(|_| programs.len() == 1);
         let options = Options { width: options.width.max(MIN_WIDTH), ..options };
         let (marks, text) = Default::default();
-        Self { subject, profile, summary, options, ranked, start_up, program, labels, marks, text }
+        let unknown_calls = Mark::for_unknown_calls(profile);
+        Self {
+            subject,
+            profile,
+            summary,
+            options,
+            ranked,
+            start_up,
+            program,
+            labels,
+            unknown_calls,
+            marks,
+            text,
+        }
     }
 
     pub fn finish(self) -> String {

@@ -1,7 +1,7 @@
 //! Tables that divide the time by something other than function: groups and source lines.
 
 use super::Order;
-use super::cells::{count_if_any, heat, share_columns};
+use super::cells::{Mark, count_if_any, heat, share_columns};
 use super::page::{BOLD, PLAIN, Page};
 use super::table::{self, Cell, Column, Name, Need, Row};
 use crate::analysis::groups::{self, Group, Grouping};
@@ -18,7 +18,11 @@ pub fn groups(page: &mut Page, grouping: Grouping) {
     let shown = groups.len().min(page.limit(super::DEFAULT_ROWS));
     let mut rows = Vec::new();
     for group in &groups[..shown] {
-        let rest = [page.share_if_any(group.total, PLAIN), vec![count_if_any(group.calls)]];
+        let mut calls = count_if_any(group.calls);
+        if group.calls_are_lower_bound {
+            calls.text.insert_str(0, page.mark(Mark::LowerBound));
+        }
+        let rest = [page.share_if_any(group.total, PLAIN), vec![calls]];
         let cells = [own_cells(page, &group.own), rest.concat()].concat();
         rows.push(Row::new(cells, group_name(group, grouping)).styled(BOLD));
         for (id, share) in group.functions.iter().take(page.limit(MEMBERS)) {
