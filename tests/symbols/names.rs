@@ -37,6 +37,17 @@ fn the_pieces_that_clang_makes_are_one_function() {
 }
 
 #[test]
+fn a_dropped_function_at_the_highest_address_costs_the_others_nothing() {
+    let scratch = recorded(
+        "echo 'int dropped(int x) { return x * 3; }' | cat strings.c - >both.c
+         gcc -O2 -g -fno-builtin -ffunction-sections both.c -o prog -fuse-ld=lld \
+             -Wl,--gc-sections,-z,dead-reloc-in-nonalloc=.debug_info=0xffffffffffffffff",
+    );
+    assert!(scratch.sh("llvm-dwarfdump prog").ok().stdout.contains("dead code"));
+    assert_eq!(function(&scratch.report(&[]), "main")["line"], 8);
+}
+
+#[test]
 fn the_stubs_of_each_linker_are_named() {
     let linkers =
         ["bfd", "bfd -Wl,-z,ibtplt", "gold", "lld", "lld -Wl,-z,force-ibt", "mold", "mold -Wl,-z,now"];

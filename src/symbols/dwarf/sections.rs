@@ -221,7 +221,10 @@ pub fn ranges<'a>(
             budget.spend(size_of::<(Range<u64>, usize)>())?;
         }
     }
-    // The start of a dropped function can be so high that its end overflows.
-    let mut ranges = unit.die_ranges(entry).ok();
+    // The start of a dropped function can be so high that its end overflows, which gimli does not check.
+    let start = entry.attr_value(gimli::DW_AT_low_pc).and_then(|start| unit.attr_address(start).ok()?);
+    let size = entry.attr_value(gimli::DW_AT_high_pc).and_then(|size| size.udata_value());
+    let overflows = start.zip(size).is_some_and(|(start, size)| start.checked_add(size).is_none());
+    let mut ranges = if overflows { None } else { unit.die_ranges(entry).ok() };
     Some(std::iter::from_fn(move || ranges.as_mut()?.next().ok()?.map(|range| range.begin..range.end)))
 }
