@@ -2,15 +2,21 @@
 
 use core::ops::Range;
 
+use super::arch::{self, LASTING_BYTES, PAGE_BYTES};
 use super::ask::{Grant, Office};
-use super::patched::{self, ANONYMOUS, EXECUTE, FIXED, Home, PRIVATE, READ, WRITE};
-use super::routines;
+use super::patched::{self, Home};
 use crate::protocol::office::outcome;
-use crate::protocol::plan::{Field, PAGE_BYTES, Part, PlanBytes, checksum, data, relocation};
+use crate::protocol::plan::{Field, Part, PlanBytes, checksum, relocation};
 use crate::state::{counters, process};
-use crate::system::arch;
 use crate::system::session::Session;
 use crate::system::sys::{self, Advice, Errno, syscall};
+
+pub const READ: usize = 1;
+pub const WRITE: usize = 2;
+const EXECUTE: usize = 4;
+pub const PRIVATE: usize = 2;
+pub const FIXED: usize = 0x10;
+pub const ANONYMOUS: usize = 0x20;
 
 /// One of `office::outcome`.
 type Outcome = u32;
@@ -81,54 +87,49 @@ unsafe fn find_room(
 /// # Safety
 /// The home must have been found for this plan, and nothing may lead to `stubs` yet.
 unsafe fn map_stubs(office: &Office, grant: Grant, home: &Home, stubs: usize) -> Result<(), Outcome> {
-    let (plan, words) = (home.plan(), home.start() + PAGE_BYTES);
+    let (plan, words) = (home.plan(), home.start() + LASTING_BYTES);
     let bytes = plan.end_of(Part::Stubs);
     // SAFETY: both ranges lie in the home, and each field is checked to lie in the stubs.
     unsafe {
         syscall!(MMAP, words, stubs - words, READ | WRITE, PRIVATE | ANONYMOUS | FIXED, -1isize)
             .map_err(blame)?;
-        for (offset, routine) in [
-            (data::ENTRY_MISS, routines::entry_miss as *const ()),
-            (data::GATE_MISS, routines::gate_miss as *const ()),
-            (data::WATCH, routines::watch as *const ()),
-        ] {
-            ((home.start() + offset) as *mut usize).write(routine.addr());
-        }
         let access = READ | WRITE | EXECUTE;
         syscall!(MMAP, stubs, bytes, access, PRIVATE | FIXED, office.file.0, grant.offset).map_err(blame)?;
         let _ = sys::advise(stubs, bytes, Advice::AllocateNow);
-        let local = arch::local_block().wrapping_sub(arch::thread_pointer());
+        arch::link_routines(home.start(), stubs);
         for [entry] in
             plan.rows(Part::Relocations).iter().filter(|[entry]| (entry >> 2) as usize + 4 <= bytes)
         {
-            let amount = match entry & 3 {
-                relocation::MODULE => home.bias().wrapping_sub(stubs),
-                relocation::COUNTER => grant.first_counter,
-                _ => local,
-            };
             let field = (stubs + (entry >> 2) as usize) as *mut u32;
-            field.write_unaligned(field.read_unaligned().wrapping_add(amount as u32));
+            field.write_unaligned(match entry & 3 {
+                relocation::COUNTER => field.read_unaligned().wrapping_add(grant.first_counter as u32),
+                kind => arch::relocated(field.read_unaligned(), kind, home.bias().wrapping_sub(stubs)),
+            });
         }
+        arch::publish(|| core::iter::once(stubs..stubs + bytes));
         syscall!(MPROTECT, stubs, bytes, READ | EXECUTE).map(drop).map_err(blame)
     }
 }
 
 fn pages(range: Range<usize>) -> Range<usize> {
-    range.start & !(PAGE_BYTES - 1)..range.end.next_multiple_of(PAGE_BYTES)
+    let within = arch::page_bytes().wrapping_sub(1);
+    range.start & !within..range.end.wrapping_add(within) & !within
 }
 
 /// Runs `change` while the code in `ranges` can be written. It stays executable throughout: a system that
-/// forbids changed code then refuses at the start, and not once it is too late.
+/// forbids changed code then refuses at the start, and not once it is too late. `guard` is the rest of
+/// its protection.
 ///
 /// # Safety
 /// The ranges must be readable, executable code.
 pub unsafe fn writing<I: Iterator<Item = Range<usize>>>(
     ranges: impl Fn() -> I,
+    guard: usize,
     change: impl FnOnce(),
 ) -> Result<(), Outcome> {
     let allow = |range: Range<usize>, access| {
         // SAFETY: the code keeps the access that it had.
-        unsafe { syscall!(MPROTECT, range.start, range.len(), access) }.map(drop)
+        unsafe { syscall!(MPROTECT, range.start, range.len(), access | guard) }.map(drop)
     };
     let allowed = ranges().try_for_each(|range| allow(pages(range), READ | WRITE | EXECUTE));
     if allowed.is_ok() {
@@ -149,9 +150,8 @@ unsafe fn change_code(plan: PlanBytes, bias: usize, stubs: usize) -> Result<(), 
             let _ = sys::advise(range.start, range.len(), Advice::AllocateNow);
         }
         for [address, stub] in redirects.iter() {
-            let distance = (stubs + stub as usize).wrapping_sub(at(address) + 4);
             // SAFETY: the plan is for this code, and changes nothing outside it.
-            unsafe { (at(address) as *mut u32).write_unaligned(distance as u32) };
+            unsafe { arch::redirect(at(address), stubs + stub as usize) };
         }
         for [address, word] in plan.rows(Part::Writes).iter() {
             for (to, byte) in (at(address)..).zip(word.to_le_bytes()).take((word >> 24) as usize) {
@@ -159,9 +159,11 @@ unsafe fn change_code(plan: PlanBytes, bias: usize, stubs: usize) -> Result<(), 
                 unsafe { (to as *mut u8).write(byte) };
             }
         }
+        let changes = || redirects.iter().chain(plan.rows(Part::Writes).iter());
+        arch::publish(|| changes().map(|[address, _]| at(address)..at(address) + 4));
     };
     // SAFETY: these are the module's executable segments.
-    unsafe { writing(|| patched::segments(plan, bias), change) }
+    unsafe { writing(|| patched::segments(plan, bias), arch::guard_of(plan), change) }
 }
 
 /// Gives `gs` up to the program. Dropping the changed pages brings the file's code back.

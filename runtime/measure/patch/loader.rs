@@ -7,10 +7,9 @@
 use core::cell::UnsafeCell;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::apply;
 use super::ask::{Answer, Office};
 use super::patched::Home;
-use super::routines;
+use super::{apply, arch};
 use crate::measure::life;
 use crate::protocol::office::outcome;
 use crate::state::counters::{self, MAX_MODULES};
@@ -19,7 +18,7 @@ use crate::system::imports;
 use crate::system::libraries::{self, Library};
 use crate::system::maps::Maps;
 use crate::system::session::Session;
-use crate::system::sys::{self, syscall};
+use crate::system::sys;
 
 /// glibc's `r_debug`: there is one for each namespace of `dlmopen`.
 #[repr(C)]
@@ -30,7 +29,8 @@ struct Namespace {
     notify: usize,
     /// 0 unless the list is being changed.
     state: i32,
-    _loader: usize,
+    /// The address of the loader itself.
+    loader: usize,
     /// Only from version 2 on.
     next: *const Namespace,
 }
@@ -85,54 +85,21 @@ unsafe fn loaded() -> impl Iterator<Item = *const Library> {
 
 /// Patches the modules that the program starts with. Only the constructor may call this.
 pub fn start() {
-    const BREAKPOINT: u8 = 0xcc;
     let Some(session) = process::recording().filter(|session| session.counter_bytes != 0) else { return };
     // SAFETY: the loader is not at work, since it is running our constructor.
     unsafe {
-        let notify = namespaces().next().map_or(0, |namespace| (*namespace).notify);
-        let obstacle = if sys::code_at(notify as u64) == Some([BREAKPOINT]) {
+        let (notify, loader) = namespaces().next().map_or((0, 0), |it| ((*it).notify, (*it).loader));
+        let obstacle = if sys::code_at(notify as u64) == Some(arch::BREAKPOINT) {
             Some(outcome::DEBUGGED)
         } else if thread::live_slots().nth(1).is_some() {
             Some(outcome::THREADS_RUNNING)
         } else {
-            has_shadow_stack().then_some(outcome::SHADOW_STACK)
+            arch::start()
         };
         catch_up(session, obstacle);
-        if obstacle.is_some() || watch_loader(notify).is_none() {
+        if obstacle.is_some() || arch::watch_loader(notify, loader).is_none() {
             Office::open(session).inspect(Office::report_unwatched_loader);
         }
-    }
-}
-
-/// It would not let a moved call return to its original place.
-fn has_shadow_stack() -> bool {
-    const SHADOW_STACK_STATUS: usize = 0x5005;
-    let mut features = 0u64;
-    // SAFETY: the kernel writes one word, if it knows the request.
-    let _ = unsafe { syscall!(ARCH_PRCTL, SHADOW_STACK_STATUS, &raw mut features) };
-    features != 0
-}
-
-/// # Safety
-/// `notify` must be the loader's function, and no thread be in it.
-unsafe fn watch_loader(notify: usize) -> Option<()> {
-    const JUMP_THROUGH_NEXT_WORD: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
-    /// The bytes of which every `nop` that assemblers pad with is made, and `int3`.
-    const PADDING: [u8; 11] = [0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x80, 0x44, 0x40, 0x00, 0x90, 0xcc];
-    // The next function cannot start sooner.
-    let code = (notify != 0 && notify.is_multiple_of(16)).then_some(notify as *mut [u8; 16])?;
-    // SAFETY: the bytes lie in one page of the loader's code.
-    let body = unsafe { code.read() };
-    let body = body.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(&body);
-    let padding = body.strip_prefix(&[0xc3]).or(body.strip_prefix(&[0xf3, 0xc3]))?;
-    padding.iter().all(|byte| PADDING.iter().any(|known| known == byte)).then_some(())?;
-    // SAFETY: the function does nothing, and ours keeps every register.
-    unsafe {
-        let change = || {
-            code.cast::<[u8; 6]>().write(JUMP_THROUGH_NEXT_WORD);
-            code.byte_add(6).cast::<usize>().write_unaligned((routines::loader_changed as *const ()).addr());
-        };
-        apply::writing(|| core::iter::once(notify..notify + 16), change).ok()
     }
 }
 

@@ -2,15 +2,16 @@
 //!
 //! `loader` notices each module before any of its code has run, `ask` gets its plan, and `apply` maps the
 //! stubs and changes the code. From then on the stubs count by themselves, and come to `misses`, by way
-//! of `routines`, only with what they have not seen before. `faults` hides them from signal handlers.
+//! of the routines in `arch`, only with what they have not seen before. `faults` hides them from signal
+//! handlers.
 
 mod apply;
+mod arch;
 mod ask;
 mod faults;
 mod loader;
 mod misses;
 mod patched;
-mod routines;
 
 pub use faults::{handler_of_fault, must_see};
 pub use loader::start;

@@ -7,16 +7,11 @@ use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::protocol::plan::{ENTRY_COUNTING_BYTES, Origin, PAGE_BYTES, Part, PlanBytes, data};
-use crate::state::counters::{self, MAX_MODULES};
-use crate::system::sys::{self, Advice, syscall};
-
-pub const READ: usize = 1;
-pub const WRITE: usize = 2;
-pub const EXECUTE: usize = 4;
-pub const PRIVATE: usize = 2;
-pub const FIXED: usize = 0x10;
-pub const ANONYMOUS: usize = 0x20;
+use super::apply::{ANONYMOUS, FIXED, PRIVATE};
+use super::arch::{self, ENTRY_COUNTING_BYTES, LASTING_BYTES, PAGE_BYTES, REACH_BITS};
+use crate::protocol::plan::{Origin, Part, PlanBytes};
+use crate::state::counters::MAX_MODULES;
+use crate::system::sys::{self, syscall};
 
 /// Addresses for the data and the stubs of one module at a time. They are never given back, since
 /// any thread may be writing to the copy of the multiplier in their first page.
@@ -46,18 +41,21 @@ pub fn occupied() -> impl Iterator<Item = &'static Home> {
     homes().filter(|home| home.stubs.load(Acquire) != 0)
 }
 
-/// A vacant home of `bytes` from which a 32-bit distance leads anywhere in `reach`.
+/// A vacant home of `bytes` from which a jump leads anywhere in `reach`.
 pub fn find_home(reach: &Range<usize>, bytes: usize) -> Option<&'static Home> {
-    let is_near =
-        |start: usize| reach.end.max(start + bytes) - reach.start.min(start) < i32::MAX as usize - PAGE_BYTES;
+    let is_near = |start: usize| {
+        reach.end.max(start + bytes) - reach.start.min(start) < (1 << REACH_BITS) - 1 - PAGE_BYTES
+    };
     let fits = |home: &&Home| home.bytes.load(Relaxed) >= bytes && is_near(home.start());
     if let Some(home) = homes().filter(|home| home.stubs.load(Relaxed) == 0).find(fits) {
         return Some(home);
     }
     let home = HOMES.get(HOMES_USED.load(Relaxed))?;
     // Below the module if there is room, and else as far above it as can be, out of the way of its heap.
-    let below = (20..31).filter_map(|shift| reach.start.checked_sub(bytes + (1 << shift)));
-    let above = (1..128).filter_map(|step| (reach.start + (1 << 31)).checked_sub(bytes + (step << 24)));
+    let below =
+        (REACH_BITS - 11..REACH_BITS).filter_map(|shift| reach.start.checked_sub(bytes + (1 << shift)));
+    let above = (1..128)
+        .filter_map(|step| (reach.start + (1 << REACH_BITS)).checked_sub(bytes + (step << (REACH_BITS - 7))));
     let start = below.chain(above).find_map(|wish| {
         // SAFETY: the kernel takes the address as a wish, and replaces nothing.
         let start =
@@ -69,12 +67,8 @@ pub fn find_home(reach: &Range<usize>, bytes: usize) -> Option<&'static Home> {
         }
         is_near(start).then_some(start)
     })?;
-    // SAFETY: the page is ours, and stays mapped.
-    unsafe {
-        syscall!(MPROTECT, start, PAGE_BYTES, READ | WRITE).ok()?;
-        let _ = sys::advise(start, PAGE_BYTES, Advice::ZeroInChildren);
-        counters::add_multiplier_copy(start + data::MULTIPLIER);
-    }
+    // SAFETY: the addresses are ours, and are never given back.
+    unsafe { arch::prepare_home(start) }?;
     home.start.store(start, Relaxed);
     home.bytes.store(bytes, Relaxed);
     HOMES_USED.fetch_add(1, Release);
@@ -118,7 +112,7 @@ impl Home {
     /// Nothing may lead to the stubs any more.
     pub unsafe fn vacate(&self) {
         self.stubs.store(0, Release);
-        let (rest, rest_bytes) = (self.start() + PAGE_BYTES, self.bytes.load(Relaxed) - PAGE_BYTES);
+        let (rest, rest_bytes) = (self.start() + LASTING_BYTES, self.bytes.load(Relaxed) - LASTING_BYTES);
         // SAFETY: the caller vouches for the stubs, and only their users look at the plan.
         unsafe {
             let _ = syscall!(MMAP, rest, rest_bytes, 0, PRIVATE | ANONYMOUS | FIXED, -1isize);
@@ -152,7 +146,6 @@ pub fn original_of(address: usize) -> Option<usize> {
 
 /// If the entry of `function` is patched, where it goes on once the call has been counted.
 pub fn past_counting(function: usize) -> Option<usize> {
-    const LANDING_MARK: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
     let home = occupied().find(|home| home.holds_code(function))?;
     let code_at = |address: usize| {
         let segment = segments(home.plan(), home.bias()).find(|segment| segment.contains(&address));
@@ -161,12 +154,7 @@ pub fn past_counting(function: usize) -> Option<usize> {
             core::slice::from_raw_parts(address as *const u8, it.end - address)
         })
     };
-    let mut jump = if code_at(function).starts_with(&LANDING_MARK) { function + 4 } else { function };
-    if let &[0xeb, distance, ..] = code_at(jump) {
-        jump = (jump + 2).wrapping_add_signed(distance.cast_signed().into());
-    }
-    let &[0xe9, a, b, c, d, ..] = code_at(jump) else { return None };
-    let stub = (jump + 5).wrapping_add_signed(i32::from_le_bytes([a, b, c, d]) as isize);
+    let stub = arch::jump_at_entry(function, code_at)?;
     // A function can also begin with a jump to another.
     let is_its_own = home.origin(stub)? == Origin::Counting(function.wrapping_sub(home.bias()) as u32);
     is_its_own.then_some(stub + ENTRY_COUNTING_BYTES)

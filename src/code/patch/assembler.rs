@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use super::file::Module;
+use super::sites::Gate;
 use crate::protocol::plan::{HEAD_BYTES, Origin, relocation};
 
 /// A place in the stubs that can be named before it is written.
@@ -111,13 +113,35 @@ impl Assembler {
                 self.put(&from.wrapping_neg().to_le_bytes());
             }
             To::Module(address) => {
-                self.reach = self.reach.start.min(address)..self.reach.end.max(address);
+                self.must_reach(address);
                 self.put_relocated(&[], (address as u32).wrapping_sub(from), relocation::MODULE);
             }
             To::Data(offset) => {
                 self.put(&(offset.wrapping_sub(self.data_bytes) as u32).wrapping_sub(from).to_le_bytes());
             }
         }
+    }
+
+    pub fn must_reach(&mut self, address: u64) {
+        self.reach = self.reach.start.min(address)..self.reach.end.max(address);
+    }
+
+    /// A `GateMiss`, at the label `facts`.
+    pub fn put_gate_miss(
+        &mut self,
+        module: &Module,
+        gate: &Gate,
+        destination: To,
+        [facts, bound, unbound]: [Label; 3],
+        binding: u32,
+    ) {
+        self.place(facts);
+        let first_value = module.word(gate.slot).filter(|&value| module.is_linker_stub(value));
+        let lazy = first_value.filter(|_| gate.stub.is_some()).map_or(To::Label(facts), To::Module);
+        for to in [To::Module(gate.slot), lazy, destination, To::Label(bound), To::Label(unbound)] {
+            self.put_distance(self.offset_of(facts), to);
+        }
+        self.put_relocated(&[], binding, relocation::COUNTER);
     }
 
     /// Fills in the distances to labels, once all have been placed.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use iced_x86::{Code, Decoder, DecoderOptions, Instruction};
 use object::read::elf::{ElfFile64, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, elf};
 use object::{RelocationFlags, RelocationTarget};
@@ -127,14 +126,6 @@ impl<'a> Module<'a> {
         Some(u64::from_le_bytes(*self.bytes_from(address).first_chunk()?))
     }
 
-    pub fn decoder(&self, range: &Range<u64>) -> Decoder<'a> {
-        Decoder::with_ip(64, self.bytes(range), range.start, DecoderOptions::NONE)
-    }
-
-    pub fn decoder_from(&self, address: u64) -> Decoder<'a> {
-        Decoder::with_ip(64, self.bytes_from(address), address, DecoderOptions::NONE)
-    }
-
     pub fn is_text(&self, address: u64) -> bool {
         holder(&self.text, address).is_some()
     }
@@ -147,16 +138,6 @@ impl<'a> Module<'a> {
     pub fn slot(&self, address: u64) -> Option<Slot<'a>> {
         holder(&self.offset_tables, address)?;
         Some(self.slots.get(&address).copied().unwrap_or(Slot::Unknown))
-    }
-
-    /// The slot through which the linker's stub at `address` jumps. mold's stubs first put their
-    /// number in r11, for the loader.
-    pub fn slot_of_stub(&self, address: u64) -> Option<u64> {
-        let is_lead_in = |first: &Instruction| matches!(first.code(), Code::Endbr64 | Code::Mov_r32_imm32);
-        let jump = self.decoder_from(address).into_iter().take(3).find(|first| !is_lead_in(first))?;
-        let slot = jump.ip_rel_memory_address();
-        (jump.code() == Code::Jmp_rm64 && jump.is_ip_rel_memory_operand() && self.slot(slot).is_some())
-            .then_some(slot)
     }
 }
 

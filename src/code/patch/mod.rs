@@ -1,32 +1,26 @@
-//! Planning how to count the calls of an x86-64 module that was built without hooks.
+//! Planning how to count the calls of a module that was built without hooks.
 //!
 //! A plan is a pure function of the file's bytes, and no stub uses a register that it does not restore.
 //!
 //! - A direct call or tail jump is a *site*. It is sent to a stub of its own, which adds one to a
-//!   counter at `gs` and goes on to the callee. The return address stays the original.
+//!   counter and goes on to the callee. The return address stays the original.
 //! - A site that calls through the global offset table goes on through a *gate*, which notes where
 //!   the slot leads, and skips the counting at that function's entry.
 //! - A function that can be reached in other ways has its *entry* patched. That stub counts by
 //!   return address, in the table that the `-pg` hooks use, and then runs the displaced instructions.
-//! - A branch that is too short to reach a stub goes by way of an *island*: five bytes of padding.
 //!
-//! `file` and `bounds` find the functions, `scan` decodes them, `survey` works out how each is reached,
-//! `choose` decides what can be changed safely, and `stubs` writes the result.
+//! `file` and `bounds` find the functions. The processor's folder reads them, asks `sites` what each branch
+//! means, and writes the stubs with `assembler`. `plan` puts the result together.
 
 mod assembler;
 mod bounds;
-mod choose;
 mod file;
-mod flags;
 mod marks;
 mod plan;
-mod scan;
+mod sites;
 #[cfg(any(test, fuzzing))]
 pub mod soundness;
-mod stubs;
-mod survey;
-#[cfg(all(test, target_arch = "x86_64"))]
-mod tests;
+mod x86_64;
 
 pub use file::{identity, sets_gs_by_import};
 pub use plan::{Callee, Counted, Plan, Site};
@@ -56,7 +50,5 @@ pub enum Refusal {
 /// been read, and of how many.
 pub fn plan(bytes: &[u8], progress: &mut dyn FnMut(u64, u64)) -> Result<Vec<u8>, Refusal> {
     let module = file::Module::read(bytes)?;
-    let mut survey = survey::Survey::of(&module, progress)?;
-    let choice = choose::Choice::of(&module, &mut survey);
-    stubs::write(&module, &survey, &choice)
+    x86_64::plan(&module, progress)
 }

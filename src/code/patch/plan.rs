@@ -3,12 +3,9 @@
 use std::ops::Range;
 
 use super::assembler::Assembler;
-use super::bounds::Nature;
-use super::choose::{Choice, Role};
-use super::file::{Module, Slot, holder};
-use super::scan::Transfer;
-use super::stubs::is_counted;
-use super::survey::Survey;
+use super::bounds::{Function, Nature};
+use super::file::{Module, Slot};
+use super::sites::{self, Gate, Role, Transfer};
 use crate::protocol::office::Binding;
 use crate::protocol::plan::{FIELDS, Field, Origin, PARTS, Part, PlanBytes, checksum};
 
@@ -79,32 +76,80 @@ impl Changes {
     }
 }
 
+/// How well the calls to and from one function are counted.
+pub struct Coverage {
+    /// Whether every call to it is.
+    pub is_whole: bool,
+    /// Whether its entry is patched.
+    pub is_patched: bool,
+    /// Whether a pointer can lead to it without a trace.
+    pub is_entered_unseen: bool,
+    /// Whether it may make calls that are no sites.
+    pub makes_unseen_calls: bool,
+}
+
+/// The rows of `Part::Functions`, `Part::Sites` and `Part::Jumps`. The last hold the end of each tail jump
+/// that is not counted, and its target, or 0 if that is not known.
+#[derive(Default)]
+pub struct Tables {
+    functions: Vec<[u32; 3]>,
+    sites: Vec<[u32; 3]>,
+    jumps: Vec<[u32; 2]>,
+}
+
+impl Tables {
+    /// Adds the module's next function. `indirect_jumps` are the ends of those that may be tail calls.
+    pub fn add(
+        &mut self,
+        bounds: &Function,
+        coverage: Coverage,
+        sites: impl Iterator<Item = sites::Site>,
+        indirect_jumps: impl Iterator<Item = u64>,
+    ) {
+        let (first_jump, mut makes_unseen_calls) = (self.jumps.len(), coverage.makes_unseen_calls);
+        self.jumps.extend(indirect_jumps.map(|end| [end as u32, 0]));
+        for it in sites {
+            let (end, is_call) = (it.branch.end() as u32, it.branch.transfer == Transfer::Call);
+            let kind = if is_call { 0 } else { site::IS_JUMP };
+            match it.role {
+                Role::Loop | Role::Hook | Role::Other => {}
+                Role::Local(callee) if it.is_patched => self.sites.push([end, callee as u32, kind]),
+                Role::Gate(gate) if it.is_patched => {
+                    self.sites.push([end, gate as u32, kind | site::THROUGH_GATE])
+                }
+                _ if is_call => makes_unseen_calls = true,
+                Role::Local(callee) => self.jumps.push([end, callee as u32]),
+                _ => self.jumps.push([end, 0]),
+            }
+        }
+        self.jumps[first_jump..].sort_unstable();
+        let bits = [
+            (coverage.is_whole, function::ALL_CALLS_COUNTED),
+            (coverage.is_patched, function::ENTRY_PATCHED),
+            (coverage.is_entered_unseen, function::IS_ENTERED_UNSEEN),
+            (makes_unseen_calls || self.jumps.len() > first_jump, function::MAKES_UNSEEN_CALLS),
+            (bounds.nature == Nature::Part, function::IS_PART),
+        ];
+        let bits = bits.into_iter().filter(|&(is_set, _)| is_set).map(|(_, bit)| bit).sum();
+        self.functions.push([bounds.addresses.start as u32, bounds.addresses.end as u32, bits]);
+    }
+}
+
 pub fn assemble(
     module: &Module,
-    survey: &Survey,
-    choice: &Choice,
+    Tables { mut functions, sites, jumps }: Tables,
+    all_gates: &[Gate],
     code: Assembler,
     mut changes: Changes,
     data_bytes: usize,
 ) -> Vec<u8> {
     let executable = || module.segments.iter().filter(|segment| segment.is_executable);
     let segments: Vec<_> = executable().map(|it| [it.address as u32, it.bytes.len() as u32]).collect();
-    let (functions, jumps) = describe_functions(module, survey, choice);
-    let counted = choice.sites.iter().filter(|site| is_counted(site)).map(|it| {
-        let (callee, kind) = match it.role {
-            Role::Local(address) => (address as u32, 0),
-            Role::Gate(gate) => (gate as u32, site::THROUGH_GATE),
-            _ => unreachable!("only calls are counted"),
-        };
-        [
-            it.branch.end() as u32,
-            callee,
-            kind | if it.branch.transfer == Transfer::Call { 0 } else { site::IS_JUMP },
-        ]
-    });
-    let sites: Vec<_> = counted.collect();
+    for resolver in module.resolvers.iter().filter_map(|&address| module.bounds.starting_at(address)) {
+        functions[resolver][2] &= !function::ALL_CALLS_COUNTED;
+    }
     let (mut gates, mut names) = (Vec::new(), Vec::new());
-    for gate in &choice.gates {
+    for gate in all_gates {
         /// Only a forged file has longer names, or so many that share their bytes.
         const LONGEST_NAME: usize = 4096;
         let start = names.len() as u32;
@@ -147,45 +192,6 @@ pub fn assemble(
     head.push(bytes.len() as u64);
     bytes.iter_mut().zip(head.into_iter().flat_map(u64::to_le_bytes)).for_each(|(to, byte)| *to = byte);
     bytes
-}
-
-/// The rows of `Part::Functions` and `Part::Jumps`. The latter hold the end of each tail jump that is not
-/// counted, and its target, or 0 if that is not known.
-fn describe_functions(module: &Module, survey: &Survey, choice: &Choice) -> (Vec<[u32; 3]>, Vec<[u32; 2]>) {
-    let (mut functions, mut jumps) = (Vec::new(), Vec::new());
-    for (index, (bounds, facts)) in module.bounds.functions.iter().zip(&survey.facts).enumerate() {
-        let (first_jump, mut makes_unseen_calls) =
-            (jumps.len(), facts.is_opaque || facts.scan.has_indirect_calls);
-        if !facts.scan.indirect_jumps.is_empty() {
-            let frameless = module.unwinding.frameless_ranges(bounds);
-            let tails =
-                facts.scan.indirect_jumps.iter().filter(|&&end| holder(&frameless, end - 1).is_some());
-            jumps.extend(tails.map(|&end| [end as u32, 0]));
-        }
-        for site in choice.sites[choice.sites_of[index].clone()].iter().filter(|site| !is_counted(site)) {
-            match (site.role, site.branch.transfer) {
-                (Role::Loop | Role::Hook | Role::Other, _) => {}
-                (_, Transfer::Call) => makes_unseen_calls = true,
-                (Role::Local(callee), _) => jumps.push([site.branch.end() as u32, callee as u32]),
-                _ => jumps.push([site.branch.end() as u32, 0]),
-            }
-        }
-        jumps[first_jump..].sort_unstable();
-        let is_patched = choice.entries[index].is_some();
-        let bits = [
-            (facts.is_callable && (is_patched || !choice.needs_entry[index]), function::ALL_CALLS_COUNTED),
-            (is_patched, function::ENTRY_PATCHED),
-            (choice.needs_entry[index] && !is_patched && !facts.is_opaque, function::IS_ENTERED_UNSEEN),
-            (makes_unseen_calls || jumps.len() > first_jump, function::MAKES_UNSEEN_CALLS),
-            (bounds.nature == Nature::Part, function::IS_PART),
-        ];
-        let bits = bits.into_iter().filter(|&(is_set, _)| is_set).map(|(_, bit)| bit).sum();
-        functions.push([bounds.addresses.start as u32, bounds.addresses.end as u32, bits]);
-    }
-    for resolver in module.resolvers.iter().filter_map(|&address| module.bounds.starting_at(address)) {
-        functions[resolver][2] &= !function::ALL_CALLS_COUNTED;
-    }
-    (functions, jumps)
 }
 
 /// A branch that has a counter.

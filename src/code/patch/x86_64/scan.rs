@@ -3,39 +3,23 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use iced_x86::{Code, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
-use super::file::Module;
-use super::marks::Marks;
+use crate::code::patch::file::Module;
+use crate::code::patch::marks::Marks;
+use crate::code::patch::sites::{Branch, Target, Transfer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
-    Call,
-    Jump,
-    Conditional,
-}
+impl<'a> Module<'a> {
+    pub fn decoder(&self, range: &Range<u64>) -> Decoder<'a> {
+        Decoder::with_ip(64, self.bytes(range), range.start, DecoderOptions::NONE)
+    }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Target {
-    Code(u64),
-    /// Whatever this slot of the global offset table holds.
-    Slot(u64),
-}
-
-/// A call, a jump out of its function, or a jump back to the start of it.
-#[derive(Clone, Copy)]
-pub struct Branch {
-    pub address: u64,
-    pub length: u8,
-    pub transfer: Transfer,
-    pub target: Target,
+    pub fn decoder_from(&self, address: u64) -> Decoder<'a> {
+        Decoder::with_ip(64, self.bytes_from(address), address, DecoderOptions::NONE)
+    }
 }
 
 impl Branch {
-    pub fn end(&self) -> u64 {
-        self.address + u64::from(self.length)
-    }
-
     /// Whether it has room for a 32-bit distance.
     pub fn is_long(&self) -> bool {
         self.length >= 5

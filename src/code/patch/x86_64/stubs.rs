@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use iced_x86::{Code, FlowControl, Instruction};
 
-use super::Refusal;
-use super::assembler::{Assembler, Label, To};
-use super::choose::{Choice, Entry, Gate, LONG_JUMP_BYTES, Role, SHORT_JUMP_BYTES, Site, Way};
-use super::file::{Module, Slot};
-use super::plan::{self, Changes, Counters};
-use super::scan::{Target, Transfer, after_landing_mark};
+use super::choose::{Choice, Entry, LONG_JUMP_BYTES, SHORT_JUMP_BYTES, Site, Way};
+use super::scan::after_landing_mark;
 use super::survey::Survey;
+use crate::code::patch::Refusal;
+use crate::code::patch::assembler::{Assembler, Label, To};
+use crate::code::patch::file::{Module, Slot, holder};
+use crate::code::patch::plan::{self, Changes, Counters, Coverage, Tables};
+use crate::code::patch::sites::{Gate, Role, Target, Transfer};
 use crate::protocol::Counter;
 use crate::protocol::plan::{
     ENTRY_COUNTING_BYTES, Origin, PAGE_BYTES, SAVED_RAX, SAVED_RCX, data, relocation,
@@ -78,11 +79,31 @@ pub fn write(module: &Module, survey: &Survey, choice: &Choice) -> Result<Vec<u8
         }
     }
     writer.code.resolve();
-    Ok(plan::assemble(module, survey, choice, writer.code, writer.changes, data_bytes))
+    let tables = describe(module, survey, choice);
+    Ok(plan::assemble(module, tables, &choice.gates, writer.code, writer.changes, data_bytes))
 }
 
-pub fn is_counted(site: &Site) -> bool {
-    site.way.is_some() && matches!(site.role, Role::Local(_) | Role::Gate(_))
+fn describe(module: &Module, survey: &Survey, choice: &Choice) -> Tables {
+    let mut tables = Tables::default();
+    for (index, (bounds, facts)) in module.bounds.functions.iter().zip(&survey.facts).enumerate() {
+        let (is_patched, needs_entry) = (choice.entries[index].is_some(), choice.needs_entry[index]);
+        let coverage = Coverage {
+            is_whole: facts.is_callable && (is_patched || !needs_entry),
+            is_patched,
+            is_entered_unseen: needs_entry && !is_patched && !facts.is_opaque,
+            makes_unseen_calls: facts.is_opaque || facts.scan.has_indirect_calls,
+        };
+        let jumps = &facts.scan.indirect_jumps;
+        let frameless = if jumps.is_empty() { Vec::new() } else { module.unwinding.frameless_ranges(bounds) };
+        let tail_jumps = jumps.iter().copied().filter(|&end| holder(&frameless, end - 1).is_some());
+        let sites = choice.sites[choice.sites_of[index].clone()].iter().map(Site::outline);
+        tables.add(bounds, coverage, sites, tail_jumps);
+    }
+    tables
+}
+
+fn is_counted(site: &Site) -> bool {
+    site.outline().is_counted()
 }
 
 /// The instructions of a function up to its first return or jump, if they are few and make no call.
@@ -231,14 +252,7 @@ impl Writer<'_> {
         code.put(&[RESTORE_RCX, RESTORE_RAX].concat());
         leave(code, To::Module(gate.stub.unwrap_or(gate.slot)), gate.stub.is_none());
 
-        // A `GateMiss`.
-        code.place(facts);
-        let first_value = self.module.word(gate.slot).filter(|&value| self.module.is_linker_stub(value));
-        let lazy = first_value.filter(|_| gate.stub.is_some()).map_or(To::Label(facts), To::Module);
-        for to in [To::Module(gate.slot), lazy, destination, To::Label(bound), To::Label(unbound)] {
-            code.put_distance(code.offset_of(facts), to);
-        }
-        code.put_relocated(&[], binding, relocation::COUNTER);
+        code.put_gate_miss(self.module, gate, destination, [facts, bound, unbound], binding);
     }
 
     /// Copies of the first instructions of a function, and the jump to the rest of it.

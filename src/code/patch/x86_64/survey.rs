@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::Refusal;
-use super::bounds::Nature;
-use super::file::{Module, Slot};
 use super::flags::{self, FlagUse};
-use super::marks::Marks;
-use super::scan::{Branch, Ending, Scan, Scanner, Target, Transfer, after_landing_mark};
+use super::scan::{Ending, Scan, Scanner, after_landing_mark};
+use crate::code::patch::Refusal;
+use crate::code::patch::bounds::Nature;
+use crate::code::patch::file::Module;
+use crate::code::patch::marks::Marks;
+use crate::code::patch::sites::{Branch, Transfer, destination};
 
 /// What is known of one of the module's functions.
 #[derive(Default)]
@@ -32,17 +33,6 @@ pub struct Survey {
     pub targets: Marks,
     /// The bytes that never run, and are free to use.
     pub padding: Marks,
-}
-
-/// The address that a branch leads to, if that is known and in this module.
-pub fn destination(module: &Module, branch: &Branch) -> Option<u64> {
-    match branch.target {
-        Target::Code(address) => Some(address),
-        Target::Slot(slot) => match module.slot(slot)? {
-            Slot::Local(address) => Some(address),
-            _ => None,
-        },
-    }
 }
 
 struct Surveyor<'a> {

@@ -8,7 +8,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Plan, Refusal, plan, soundness};
+use crate::code::patch::{Plan, Refusal, plan, soundness};
 
 fn build(extension: &str, source: &str, flags: &[&str]) -> Vec<u8> {
     let (folder, name) = (tempfile::tempdir().unwrap(), format!("code.{extension}"));
@@ -35,7 +35,7 @@ fn library(functions: &[(&str, &str)]) -> Vec<u8> {
 }
 
 static PROGRAM: LazyLock<Vec<u8>> =
-    LazyLock::new(|| build("c", include_str!("../../../examples/wordfreq.c"), &[]));
+    LazyLock::new(|| build("c", include_str!("../../../../examples/wordfreq.c"), &[]));
 
 #[test]
 fn real_files_get_sound_plans_that_cover_nearly_all_functions() {

@@ -2,7 +2,7 @@
 
 use iced_x86::{FlowControl, Mnemonic, RflagsBits};
 
-use super::file::Module;
+use crate::code::patch::file::Module;
 
 const ARITHMETIC: u32 =
     RflagsBits::OF | RflagsBits::SF | RflagsBits::ZF | RflagsBits::AF | RflagsBits::CF | RflagsBits::PF;

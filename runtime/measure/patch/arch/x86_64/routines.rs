@@ -6,7 +6,7 @@
 
 use core::arch::naked_asm;
 
-use super::{loader, misses};
+use crate::measure::patch::{loader, misses};
 use crate::state::keys;
 use crate::system::arch::number;
 

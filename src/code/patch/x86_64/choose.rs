@@ -3,35 +3,15 @@
 use std::ops::Range;
 
 use iced_x86::{Code, FlowControl, Instruction, Register};
-use rustc_hash::FxHashMap;
 
-use super::file::{Module, Slot};
 use super::flags::{self, FlagUse};
-use super::scan::{Branch, Target, Transfer, after_landing_mark};
-use super::survey::{Survey, destination};
+use super::scan::after_landing_mark;
+use super::survey::Survey;
+use crate::code::patch::file::Module;
+use crate::code::patch::sites::{self, Branch, Gate, Role, Roles, Target, Transfer};
 
 pub const LONG_JUMP_BYTES: u64 = 5;
 pub const SHORT_JUMP_BYTES: u64 = 2;
-/// The hooks of `-pg`, whose calls are removed since the stubs count the same calls for less.
-const PG_HOOKS: [&[u8]; 3] = [b"mcount", b"_mcount", b"__fentry__"];
-/// Those of `-finstrument-functions`, which stay: they also see inlined calls, and may be the program's.
-const OTHER_HOOKS: [&[u8]; 2] = [b"__cyg_profile_func_enter", b"__cyg_profile_func_exit"];
-
-/// What a branch means for counting.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    /// It calls the code at this address.
-    Local(u64),
-    /// It calls through the gate of this index.
-    Gate(usize),
-    /// It goes back to the entry of its own function.
-    Loop,
-    Hook,
-    /// It calls something, but cannot be counted.
-    Uncounted,
-    /// It is no call.
-    Other,
-}
 
 /// How a branch or an entry gets to its stub.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,16 +30,16 @@ pub struct Site {
     pub way: Option<Way>,
 }
 
+impl Site {
+    pub fn outline(&self) -> sites::Site {
+        sites::Site { branch: self.branch, role: self.role, is_patched: self.way.is_some() }
+    }
+}
+
 pub struct Entry {
     /// The instructions that the patch covers.
     pub displaced: Range<u64>,
     pub way: Way,
-}
-
-pub struct Gate {
-    pub slot: u64,
-    /// The linker's stub, which knows how to have the slot bound.
-    pub stub: Option<u64>,
 }
 
 pub struct Choice {
@@ -79,7 +59,7 @@ impl Choice {
         let entries = survey.facts.iter().map(|_| None).collect();
         let choice =
             Self { sites: Vec::new(), sites_of: Vec::new(), entries, needs_entry, gates: Vec::new() };
-        let mut chooser = Chooser { module, survey, choice, gate_of_slot: FxHashMap::default() };
+        let mut chooser = Chooser { module, survey, choice };
         chooser.find_sites();
         // Padding goes first to the function before it, which has no other to turn to.
         chooser.patch_entries(LONG_JUMP_BYTES);
@@ -121,19 +101,35 @@ impl Choice {
     }
 }
 
+/// The slot through which the linker's stub at `address` jumps. mold's stubs first put their
+/// number in r11, for the loader.
+fn slot_of_stub(module: &Module, address: u64) -> Option<u64> {
+    let is_lead_in = |first: &Instruction| matches!(first.code(), Code::Endbr64 | Code::Mov_r32_imm32);
+    let jump = module.decoder_from(address).into_iter().take(3).find(|first| !is_lead_in(first))?;
+    let slot = jump.ip_rel_memory_address();
+    (jump.code() == Code::Jmp_rm64 && jump.is_ip_rel_memory_operand() && module.slot(slot).is_some())
+        .then_some(slot)
+}
+
 struct Chooser<'a> {
     module: &'a Module<'a>,
     survey: &'a mut Survey,
     choice: Choice,
-    gate_of_slot: FxHashMap<u64, usize>,
 }
 
 impl Chooser<'_> {
     fn find_sites(&mut self) {
+        let mut roles = Roles::new(self.module, slot_of_stub);
+        let ignores_flags = |address| flags::used_from(self.module, address) == FlagUse::Ignores;
         for function in 0..self.survey.facts.len() {
             let first = self.choice.sites.len();
             for branch in std::mem::take(&mut self.survey.facts[function].scan.branches) {
-                let role = self.role(function, &branch);
+                let role = roles.of(
+                    function,
+                    &branch,
+                    |callee| self.survey.facts[callee].is_callable,
+                    ignores_flags,
+                );
                 let is_wanted = matches!(role, Role::Local(_) | Role::Gate(_) | Role::Hook);
                 let is_whole = !self.survey.targets.any_in(branch.address + 1..branch.end());
                 let way = (is_wanted && is_whole && branch.is_long() && self.is_plain(&branch))
@@ -142,6 +138,7 @@ impl Chooser<'_> {
             }
             self.choice.sites_of.push(first..self.choice.sites.len());
         }
+        self.choice.gates = roles.gates;
     }
 
     /// Whether it is one of the branches that compilers write, and not such as `xbegin` or `loop`.
@@ -152,57 +149,6 @@ impl Chooser<'_> {
         is_near
             || is_short && u64::from(branch.length) == SHORT_JUMP_BYTES
             || matches!(branch.target, Target::Slot(_))
-    }
-
-    fn role(&mut self, function: usize, branch: &Branch) -> Role {
-        let (module, is_call) = (self.module, branch.transfer == Transfer::Call);
-        let Some(address) = destination(module, branch) else {
-            let Target::Slot(slot) = branch.target else { return Role::Other };
-            return self.through_slot(slot, None, branch);
-        };
-        if module.is_linker_stub(address) {
-            let slot = module.slot_of_stub(address);
-            return slot.map_or(Role::Uncounted, |slot| self.through_slot(slot, Some(address), branch));
-        }
-        let holder = module.bounds.holding(address);
-        if holder == Some(function) && !is_call && matches!(branch.target, Target::Code(_)) {
-            return Role::Loop;
-        }
-        let is_countable = match module.bounds.starting_at(address) {
-            Some(callee) => self.survey.facts[callee].is_callable,
-            None => {
-                let is_entry =
-                    holder.is_none() || module.bounds.inner_entries.binary_search(&address).is_ok();
-                is_call
-                    && is_entry
-                    && module.is_text(address)
-                    && flags::used_from(module, address) == FlagUse::Ignores
-            }
-        };
-        match (is_countable, is_call) {
-            (true, _) => Role::Local(address),
-            (false, true) => Role::Uncounted,
-            (false, false) => Role::Other,
-        }
-    }
-
-    fn through_slot(&mut self, slot: u64, stub: Option<u64>, branch: &Branch) -> Role {
-        match self.module.slot(slot) {
-            Some(Slot::Named(name)) if PG_HOOKS.contains(&name) && branch.transfer == Transfer::Call => {
-                return Role::Hook;
-            }
-            Some(Slot::Named(name)) if PG_HOOKS.contains(&name) || OTHER_HOOKS.contains(&name) => {
-                return Role::Other;
-            }
-            _ => {}
-        }
-        let gates = &mut self.choice.gates;
-        let index = *self.gate_of_slot.entry(slot).or_insert_with(|| {
-            gates.push(Gate { slot, stub });
-            gates.len() - 1
-        });
-        gates[index].stub = gates[index].stub.or(stub);
-        Role::Gate(index)
     }
 
     /// Takes `range` if all of it is padding.
