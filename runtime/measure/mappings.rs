@@ -85,12 +85,14 @@ pub fn note_sample() {
     SAMPLED.store(true, Relaxed);
 }
 
-/// For the last moment at which the present mappings can be seen.
-pub fn announce_if_sampled(thread: &Thread, signals: &SignalsBlocked) {
-    if SAMPLED.load(Relaxed) {
+/// For the last moment at which the present mappings can be seen. Tells whether it read them.
+pub fn announce_if_sampled(thread: &Thread, signals: &SignalsBlocked) -> bool {
+    let was_sampled = SAMPLED.load(Relaxed);
+    if was_sampled {
         // This follows closely on a sample, so the next would seldom see it.
         thread.accounts.as_overhead(|| announce_all(thread, 0, epoch(), signals));
     }
+    was_sampled
 }
 
 pub fn forget_after_fork() {

@@ -50,7 +50,9 @@ pub fn send(
         // A scan has a debt of its own.
         class.debt.charge(if cost_kind == QUERY_KIND { cost_ns } else { 0 });
     }
-    mappings::note_sample();
+    if !budget.has_just_announced.take() {
+        mappings::note_sample();
+    }
     let copy = || plan.send(thread, &sample, registers);
     // Timing a cheap copy would cost more than the copy.
     let (sent, cost_ns) = if cost_kind == 0 { (copy(), 0) } else { thread.accounts.as_overhead(copy) };

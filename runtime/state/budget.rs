@@ -42,6 +42,9 @@ pub struct Budget {
     pub scanning: Debt,
     /// The process's count of unloadings at the last interruption.
     pub epoch: Cell<u64>,
+    /// Whether all the code on the thread's stack has just been announced. If that took longer than the period,
+    /// a sample follows at once. It must not bring on the next reading, or the thread would do little else.
+    pub has_just_announced: Cell<bool>,
 }
 
 impl Budget {

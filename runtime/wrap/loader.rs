@@ -14,7 +14,9 @@ wrappers! {
         if let Some(thread) = thread::current() {
             let signals = SignalsBlocked::new();
             crate::measure::patch::settle();
-            mappings::announce_if_sampled(thread, &signals);
+            thread.budget.has_just_announced.set(mappings::announce_if_sampled(thread, &signals));
+            drop(signals);
+            thread.budget.has_just_announced.set(false);
         }
         mappings::unloading(|| real::dlclose(library))
     }
