@@ -7,7 +7,7 @@ mod fitness;
 pub mod life;
 pub mod mappings;
 mod pacing;
-#[cfg_attr(not(all(target_arch = "x86_64", not(static_link))), path = "no_patch.rs")]
+#[cfg_attr(static_link, path = "no_patch.rs")]
 pub mod patch;
 mod restart;
 pub mod resume;

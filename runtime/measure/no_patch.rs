@@ -1,4 +1,4 @@
-//! Stands in for `patch/` where no code is patched: in static programs, and on AArch64.
+//! Stands in for `patch/` where no code is patched: in static programs.
 
 use crate::system::arch::Context;
 

@@ -4,6 +4,7 @@
 //! with one region per slot. A thread claims a slot, and keeps its arc tables and its rings of
 //! records in that slot's region. Only the thread maps the region; the recorder reads the file.
 
+pub mod aarch64;
 mod budget;
 mod control;
 mod maps_line;

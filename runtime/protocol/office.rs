@@ -53,7 +53,7 @@ pub mod verdict {
     pub const LEAVE_ALONE: u32 = 0;
     pub const AWAITED: u32 = 1;
     pub const PATCH: u32 = 2;
-    /// The module sets the `gs` register, so nothing in its process can be counted.
+    /// The module sets the `gs` register, or on AArch64 the thread pointer, so nothing in its process can be counted.
     pub const TAKES_GS: u32 = 3;
 }
 
@@ -65,10 +65,12 @@ pub mod outcome {
     pub const DEBUGGED: u32 = 4;
     pub const NOT_WRITABLE: u32 = 8;
     pub const NO_MEMORY: u32 = 16;
-    /// The process uses `gs` itself, or may not set it.
+    /// The process uses `gs` itself, or may not set it. On AArch64 it sets the thread pointer.
     pub const NO_GS: u32 = 32;
     pub const THREADS_RUNNING: u32 = 64;
     pub const SHADOW_STACK: u32 = 128;
+    /// No addresses are free within a jump's reach of the module.
+    pub const CROWDED: u32 = 256;
 }
 
 word_structs! {

@@ -4,8 +4,8 @@
 //! the stubs follows, and then tables whose rows are 32-bit words. An *offset* counts from the start
 //! of the plan, and an *address* is one of the module's link addresses.
 //!
-//! The runtime maps the stubs within 2 GB of the module, with [`Field::DataBytes`] of [`data`] just
-//! below them.
+//! The runtime maps the stubs within a jump's reach of the module, with [`Field::DataBytes`] of data just
+//! below them. [`aarch64`](super::aarch64) has what is special to that processor.
 
 /// The size of a page on x86-64.
 pub const PAGE_BYTES: usize = 4096;
@@ -19,6 +19,8 @@ pub enum Field {
     /// The lowest and the highest address that the stubs must be able to reach.
     ReachStart,
     ReachEnd,
+    /// Not 0 if the module has the loader enforce its landing marks, on AArch64.
+    AsksForBti,
     /// The [`checksum`] of the module's code as it is in the file.
     Checksum,
 }
@@ -27,11 +29,12 @@ pub enum Field {
 #[derive(Clone, Copy)]
 pub enum Part {
     Stubs,
-    /// The executable segments: address and length.
+    /// The code in each executable segment: address and length.
     Segments,
     /// A 32-bit field of the stubs: its offset times 4, plus the kind of [`relocation`].
     Relocations,
     /// A branch of the module that is to lead to a stub: the address of its last four bytes, and the offset.
+    /// On AArch64 it can be any instruction, which a branch then replaces.
     Redirects,
     /// Other bytes to change: the address, then up to three bytes with their number in the top byte.
     Writes,
@@ -58,9 +61,11 @@ pub mod relocation {
     pub const COUNTER: u32 = 1;
     /// Where the runtime's thread-local block is, from the thread pointer.
     pub const LOCAL: u32 = 2;
+    /// As `MODULE`, to the distance in an instruction of AArch64.
+    pub const INSTRUCTION: u32 = 3;
 }
 
-/// Offsets within the data below the stubs.
+/// Offsets within the data below the stubs, on x86-64.
 pub mod data {
     /// A copy of the multiplier of keys, alone on a page that a fork wipes.
     pub const MULTIPLIER: usize = 0;
@@ -77,7 +82,7 @@ pub mod data {
 pub const SAVED_RAX: usize = 128;
 pub const SAVED_RCX: usize = 120;
 
-/// The stub of a patched entry counts for this many bytes, and then goes on with the function.
+/// The stub of a patched entry counts for this many bytes on x86-64, and then goes on with the function.
 pub const ENTRY_COUNTING_BYTES: usize = 71;
 
 /// What a gate tells the runtime when it misses. A gate is the code through which all of a module's
@@ -105,6 +110,8 @@ pub enum Origin {
     Counting(u32),
     /// It is our own work on the way to a callee that is not known yet. The return address is on top.
     Calling,
+    /// As `Counting`, or as `Calling` if the address is 0, but with x29 and x30 pushed, on AArch64.
+    Saved(u32),
 }
 
 impl Origin {
@@ -113,6 +120,7 @@ impl Origin {
             Self::Moved(address) => [offset << 2, address],
             Self::Counting(address) => [offset << 2 | 1, address],
             Self::Calling => [offset << 2 | 2, 0],
+            Self::Saved(address) => [offset << 2 | 3, address],
         }
     }
 }
@@ -178,7 +186,8 @@ impl<'a> PlanBytes<'a> {
         Some(match start & 3 {
             0 => Origin::Moved(address.wrapping_add((offset as u32).wrapping_sub(start >> 2))),
             1 => Origin::Counting(address),
-            _ => Origin::Calling,
+            2 => Origin::Calling,
+            _ => Origin::Saved(address),
         })
     }
 }

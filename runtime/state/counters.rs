@@ -1,5 +1,5 @@
-//! Where patched code counts: each thread's counters, which `gs` points at, and the copies of the
-//! multiplier that the stubs can reach.
+//! Where patched code counts: each thread's counters, and the copies of the multiplier that the stubs
+//! can reach. On x86-64 `gs` points at the counters, and on AArch64 a word of the thread-local block.
 //!
 //! A new thread inherits its creator's `gs`, so the addresses of counters are never given back. What is
 //! mapped there changes instead, in one step that a running thread can bear: a part of the thread's
@@ -22,19 +22,27 @@ pub struct Counters {
     start: AtomicUsize,
     /// Their place in the session's file; 0 for none.
     offset: AtomicUsize,
+    /// How much of the end of the addresses has been spared for stubs.
+    spared: AtomicUsize,
 }
 
 /// A thread's part of this in its thread-local block.
 pub struct Local {
     counters: Cell<Option<&'static Counters>>,
+    /// The address of the counters, and the multiplier under which they were last known to be this process's.
+    #[cfg(target_arch = "aarch64")]
+    pub start: Cell<usize>,
+    #[cfg(target_arch = "aarch64")]
+    pub checked_under: Cell<u64>,
     /// The gate whose slot the loader was about to bind when the thread last passed one, and the
     /// multiplier then.
     pub unbound_gate: Cell<Option<(core::num::NonZeroUsize, u64)>>,
 }
 
 /// The first serves all the threads that have no record. The rest go with the records.
-static ALL: [Counters; 1 + MAX_SLOTS] =
-    [const { Counters { start: AtomicUsize::new(0), offset: AtomicUsize::new(0) } }; _];
+static ALL: [Counters; 1 + MAX_SLOTS] = [const {
+    Counters { start: AtomicUsize::new(0), offset: AtomicUsize::new(0), spared: AtomicUsize::new(0) }
+}; _];
 static USED: AtomicUsize = AtomicUsize::new(0);
 /// How much of them the modules of this process use.
 static BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -90,6 +98,13 @@ impl Counters {
         }
     }
 
+    #[cfg(target_arch = "aarch64")]
+    fn adopt(&'static self) {
+        thread::local().patched.counters.set(Some(self));
+        thread::local().patched.start.set(self.start.load(SeqCst));
+    }
+
+    #[cfg(target_arch = "x86_64")]
     fn adopt(&'static self) {
         const SET_GS: usize = 0x1001;
         thread::local().patched.counters.set(Some(self));
@@ -139,7 +154,8 @@ pub fn own() -> Option<usize> {
 /// Makes every thread's counters at least `bytes` long, and tells whether that worked.
 pub fn extend(session: &Session, bytes: usize) -> bool {
     let (bytes, before) = (bytes.next_multiple_of(ALIGNMENT), BYTES.load(SeqCst));
-    if bytes <= before || bytes > session.counter_bytes {
+    let spared = used().map(|counters| counters.spared.load(Relaxed)).max().unwrap_or(0);
+    if bytes <= before || bytes + spared > session.counter_bytes {
         return bytes <= before;
     }
     BYTES.store(bytes, SeqCst);
@@ -148,6 +164,17 @@ pub fn extend(session: &Session, bytes: usize) -> bool {
         BYTES.store(before, SeqCst);
     }
     has_worked
+}
+
+/// Gives up `bytes` of addresses that no counters use yet, at a place that `suits`. They stay mapped, with no
+/// access. Only the thread that may call `extend` may call this.
+pub fn spare(session: &Session, bytes: usize, suits: impl Fn(usize) -> bool) -> Option<usize> {
+    let most = session.counter_bytes.saturating_sub(BYTES.load(SeqCst)).min(session.counter_bytes / 2);
+    used().find_map(|counters| {
+        let (start, spared) = (counters.start.load(SeqCst), counters.spared.load(Relaxed) + bytes);
+        let place = (start != 0 && spared <= most).then(|| start + session.counter_bytes - spared)?;
+        suits(place).then(|| counters.spared.store(spared, Relaxed)).map(|()| place)
+    })
 }
 
 pub fn follow_pause() {
@@ -166,6 +193,7 @@ pub fn forget_after_fork() {
 ///
 /// # Safety
 /// The word must stay mapped for good.
+#[cfg(target_arch = "x86_64")]
 pub unsafe fn add_multiplier_copy(address: usize) {
     if let Some(copy) = COPIES.get(COPIES_USED.load(SeqCst)) {
         copy.store(address, SeqCst);

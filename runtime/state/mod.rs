@@ -2,7 +2,7 @@
 
 pub mod accounts;
 pub mod budget;
-#[cfg_attr(not(all(target_arch = "x86_64", not(static_link))), path = "no_counters.rs")]
+#[cfg_attr(static_link, path = "no_counters.rs")]
 pub mod counters;
 pub mod keys;
 pub mod process;

@@ -1,4 +1,4 @@
-//! Stands in for `counters.rs` where no code is patched: in static programs, and on AArch64.
+//! Stands in for `counters.rs` where no code is patched: in static programs.
 
 use crate::system::session::Claim;
 

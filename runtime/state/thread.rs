@@ -29,7 +29,7 @@ pub struct Local {
     refused: Cell<bool>,
     /// Whether it is within a wrapper that has prepared a record for a new thread.
     pub is_creating: Cell<bool>,
-    #[cfg_attr(not(all(target_arch = "x86_64", not(static_link))), allow(dead_code))]
+    #[cfg_attr(static_link, allow(dead_code))]
     pub patched: counters::Local,
 }
 

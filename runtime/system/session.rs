@@ -25,7 +25,7 @@ pub struct Session {
     library_path: Path,
     /// 0 unless calls are counted by patching.
     pub counter_bytes: usize,
-    #[cfg_attr(not(all(target_arch = "x86_64", not(static_link))), allow(dead_code))]
+    #[cfg_attr(static_link, allow(dead_code))]
     plans_path: Path,
     path: Path,
 }
@@ -104,7 +104,7 @@ fn path_in(words: &[AtomicU64; 8]) -> Path {
     path
 }
 
-#[cfg(all(target_arch = "x86_64", not(static_link)))]
+#[cfg(not(static_link))]
 impl Session {
     pub fn plans_path(&self) -> &CStr {
         CStr::from_bytes_until_nul(&self.plans_path).unwrap_or_default()

@@ -41,9 +41,6 @@ impl Subject {
     fn patchable(&self) -> Result<&std::path::Path> {
         let refuse = |why: &str| Err(Error::new(format_args!("--count {why}")));
         match self {
-            _ if !cfg!(target_arch = "x86_64") => refuse(
-                "works on x86-64 only; on this processor, build the program with -pg and leave --count out",
-            ),
             Self::Running(_) => refuse(
                 "must patch a program before it runs; start it under `arcprof record`, or leave --count out",
             ),

@@ -40,6 +40,8 @@ macro_rules! count_in_table {
         )
     };
 }
+#[cfg(not(static_link))]
+pub(crate) use count_in_table;
 
 /// `gcc` passes the callee's return address in x0, and can be told to keep no frame record. Older
 /// versions of `clang` pass nothing, and always keep one. The code before the call tells which.

@@ -78,8 +78,10 @@ unsafe fn find_room(
     let field = |field| plan.field(field) as usize;
     let reach = bias.wrapping_add(field(Field::ReachStart))..bias.wrapping_add(field(Field::ReachEnd));
     let bytes = field(Field::DataBytes) + plan.end_of(Part::Stubs).next_multiple_of(PAGE_BYTES);
-    let has_counters = counters::extend(session, grant.first_counter + field(Field::CounterBytes));
-    has_counters.then(|| patched::find_home(&reach, bytes)).flatten().ok_or(outcome::NO_MEMORY)
+    if !counters::extend(session, grant.first_counter + field(Field::CounterBytes)) {
+        return Err(outcome::NO_MEMORY);
+    }
+    patched::find_home(session, &reach, bytes)
 }
 
 /// The stubs stay a mapping of the file of plans, by which the recorder knows them in `maps`.
@@ -91,8 +93,10 @@ unsafe fn map_stubs(office: &Office, grant: Grant, home: &Home, stubs: usize) ->
     let bytes = plan.end_of(Part::Stubs);
     // SAFETY: both ranges lie in the home, and each field is checked to lie in the stubs.
     unsafe {
-        syscall!(MMAP, words, stubs - words, READ | WRITE, PRIVATE | ANONYMOUS | FIXED, -1isize)
-            .map_err(blame)?;
+        if stubs > words {
+            syscall!(MMAP, words, stubs - words, READ | WRITE, PRIVATE | ANONYMOUS | FIXED, -1isize)
+                .map_err(blame)?;
+        }
         let access = READ | WRITE | EXECUTE;
         syscall!(MMAP, stubs, bytes, access, PRIVATE | FIXED, office.file.0, grant.offset).map_err(blame)?;
         let _ = sys::advise(stubs, bytes, Advice::AllocateNow);
@@ -166,7 +170,7 @@ unsafe fn change_code(plan: PlanBytes, bias: usize, stubs: usize) -> Result<(), 
     unsafe { writing(|| patched::segments(plan, bias), arch::guard_of(plan), change) }
 }
 
-/// Gives `gs` up to the program. Dropping the changed pages brings the file's code back.
+/// Gives `gs` or the thread pointer up to the program. Dropping the changed pages brings the file's code back.
 pub fn withdraw() {
     const DROP_PAGES: usize = 4;
     counters::give_up();

@@ -4,18 +4,18 @@ use core::num::NonZeroUsize;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Relaxed, Release};
 
-use super::{apply, patched};
+use super::patched;
 use crate::measure::{life, mappings};
 use crate::protocol::Arc;
 use crate::protocol::office::{Binding, PATCHED};
 use crate::protocol::plan::GateMiss;
 use crate::state::thread::{self, Thread};
 use crate::state::{counters, keys, process};
-use crate::system::arch::{self, number};
+use crate::system::arch;
 use crate::system::sys::SignalsBlocked;
 
 /// Runs `work` if the calling thread is recorded, or can be from now on.
-fn if_recorded(work: impl FnOnce(&Thread, &SignalsBlocked)) {
+pub fn if_recorded(work: impl FnOnce(&Thread, &SignalsBlocked)) {
     life::catch_up();
     if thread::current().map_or_else(thread::can_adopt, |thread| thread.claim().is_some()) {
         let mut signals = SignalsBlocked::new();
@@ -42,7 +42,7 @@ fn add_arc(thread: &Thread, site: u64, name: u64, signals: &SignalsBlocked) {
     }
 }
 
-/// Called by `routines::entry_miss`.
+/// Called by a routine, for a call at an entry that it has not found in the table.
 pub extern "C" fn count_entry(site: u64, name: u64) {
     if_recorded(|thread, signals| add_arc(thread, site, name, signals));
     counters::own();
@@ -77,7 +77,7 @@ impl Gate<'_> {
     }
 }
 
-/// Called by `routines::gate_miss` for a call that returns to `site`. Returns where it is to go on.
+/// Called by a routine for a call that returns to `site`. Returns where it is to go on.
 pub extern "C" fn pass_gate(miss: &GateMiss, site: u64) -> usize {
     life::catch_up();
     let (gate, multiplier) = (Gate(miss), keys::multiplier());
@@ -121,29 +121,4 @@ fn settle_for(thread: &Thread, signals: &SignalsBlocked) {
     // SAFETY: `pass_gate` was given it, and nothing has been unloaded since.
     let gate = Gate(unsafe { &*(address.get() as *const GateMiss) });
     gate.target().inspect(|&target| gate.note_target(thread, target, signals));
-}
-
-type SystemCall = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> isize;
-
-/// Called by `routines::watch` in place of the C library's `syscall` or `_Fork`, which is `real`.
-///
-/// # Safety
-/// As for that function.
-pub unsafe extern "C" fn watched(
-    call: usize,
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-    e: usize,
-    real: SystemCall,
-) -> isize {
-    const SET_GS: u32 = 0x1001;
-    if call as u32 == number::ARCH_PRCTL as u32 && a as u32 == SET_GS {
-        apply::withdraw();
-    }
-    // SAFETY: the program vouches for its own call.
-    let result = unsafe { real(call, a, b, c, d, e) };
-    life::catch_up();
-    result
 }

@@ -3,18 +3,21 @@
 //! Only the thread that is loading changes the list. Any thread may search it, for an address in a module
 //! that it is running, and so that cannot be unloaded meanwhile.
 
+use core::cell::Cell;
 use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::apply::{ANONYMOUS, FIXED, PRIVATE};
 use super::arch::{self, ENTRY_COUNTING_BYTES, LASTING_BYTES, PAGE_BYTES, REACH_BITS};
+use crate::protocol::office::outcome;
 use crate::protocol::plan::{Origin, Part, PlanBytes};
-use crate::state::counters::MAX_MODULES;
+use crate::state::counters::{self, MAX_MODULES};
+use crate::system::session::Session;
 use crate::system::sys::{self, syscall};
 
 /// Addresses for the data and the stubs of one module at a time. They are never given back, since
-/// any thread may be writing to the copy of the multiplier in their first page.
+/// on x86-64 any thread may be writing to the copy of the multiplier in their first page.
 pub struct Home {
     start: AtomicUsize,
     bytes: AtomicUsize,
@@ -41,38 +44,44 @@ pub fn occupied() -> impl Iterator<Item = &'static Home> {
     homes().filter(|home| home.stubs.load(Acquire) != 0)
 }
 
-/// A vacant home of `bytes` from which a jump leads anywhere in `reach`.
-pub fn find_home(reach: &Range<usize>, bytes: usize) -> Option<&'static Home> {
+/// A vacant home of `bytes` from which a jump leads anywhere in `reach`, or else the `outcome`.
+pub fn find_home(session: &Session, reach: &Range<usize>, bytes: usize) -> Result<&'static Home, u32> {
     let is_near = |start: usize| {
         reach.end.max(start + bytes) - reach.start.min(start) < (1 << REACH_BITS) - 1 - PAGE_BYTES
     };
     let fits = |home: &&Home| home.bytes.load(Relaxed) >= bytes && is_near(home.start());
     if let Some(home) = homes().filter(|home| home.stubs.load(Relaxed) == 0).find(fits) {
-        return Some(home);
+        return Ok(home);
     }
-    let home = HOMES.get(HOMES_USED.load(Relaxed))?;
-    // Below the module if there is room, and else as far above it as can be, out of the way of its heap.
-    let below =
-        (REACH_BITS - 11..REACH_BITS).filter_map(|shift| reach.start.checked_sub(bytes + (1 << shift)));
-    let above = (1..128)
-        .filter_map(|step| (reach.start + (1 << REACH_BITS)).checked_sub(bytes + (step << (REACH_BITS - 7))));
-    let start = below.chain(above).find_map(|wish| {
+    let home = HOMES.get(HOMES_USED.load(Relaxed)).ok_or(outcome::NO_MEMORY)?;
+    let failure = Cell::new(outcome::CROWDED);
+    let try_at = |wish: usize| {
         // SAFETY: the kernel takes the address as a wish, and replaces nothing.
-        let start =
-            unsafe { syscall!(MMAP, wish & !(PAGE_BYTES - 1), bytes, 0, PRIVATE | ANONYMOUS, -1isize) }
-                .ok()?;
+        let mapped =
+            unsafe { syscall!(MMAP, wish & !(PAGE_BYTES - 1), bytes, 0, PRIVATE | ANONYMOUS, -1isize) };
+        let start = mapped.inspect_err(|_| failure.set(outcome::NO_MEMORY)).ok()?;
         if !is_near(start) {
             // SAFETY: nothing knows of the mapping.
             unsafe { sys::unmap(start, bytes) };
         }
         is_near(start).then_some(start)
-    })?;
+    };
+    // Below the module if there is room, and else as far above it as can be, out of the way of its heap.
+    let mut below =
+        (REACH_BITS - 11..REACH_BITS).filter_map(|shift| reach.start.checked_sub(bytes + (1 << shift)));
+    let mut above = (1..128)
+        .filter_map(|step| (reach.start + (1 << REACH_BITS)).checked_sub(bytes + (step << (REACH_BITS - 7))));
+    // The addresses that are kept for one thread's counters can fill all of a short jump's reach.
+    let spare =
+        || (session.counter_bytes >> REACH_BITS != 0).then(|| counters::spare(session, bytes, is_near))?;
+    let start =
+        below.find_map(try_at).or_else(spare).or_else(|| above.find_map(try_at)).ok_or(failure.get())?;
     // SAFETY: the addresses are ours, and are never given back.
-    unsafe { arch::prepare_home(start) }?;
+    unsafe { arch::prepare_home(start) }.ok_or(outcome::NO_MEMORY)?;
     home.start.store(start, Relaxed);
     home.bytes.store(bytes, Relaxed);
     HOMES_USED.fetch_add(1, Release);
-    Some(home)
+    Ok(home)
 }
 
 impl Home {

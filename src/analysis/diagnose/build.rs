@@ -16,7 +16,8 @@ pub fn findings(profile: &Profile, times: &Times) -> Vec<Finding> {
 pub fn not_compiled_with_pg(name: &str, circumstances: &[Circumstance]) -> Finding {
     let lacks_flag = [Circumstance::Rust, Circumstance::Go].iter().any(|it| circumstances.contains(it));
     let cause = if lacks_flag { "calls no counting hook" } else { "was compiled without -pg" };
-    let can_patch = cfg!(target_arch = "x86_64") && !circumstances.contains(&Circumstance::Static);
+    let can_patch = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"))
+        && !circumstances.contains(&Circumstance::Static);
     let (or_else, alone) = if can_patch {
         ("use `arcprof record --count`, or ", "; for call counts, add --count")
     } else {

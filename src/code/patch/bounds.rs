@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gimli::{BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, EndianSlice, LittleEndian};
-use gimli::{UnwindContext, UnwindSection, UnwindTableRow, X86_64};
+use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, EndianSlice, LittleEndian};
+use gimli::{UnwindContext, UnwindSection, UnwindTableRow, Vendor, X86_64};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::file::{Elf, holder};
+use super::file::{Elf, Machine, holder};
 
 /// What the tables and symbols say of a stretch of code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,23 +51,30 @@ impl Bounds {
 pub struct Unwinding<'a> {
     section: EhFrame<EndianSlice<'a, LittleEndian>>,
     bases: BaseAddresses,
-}
-
-/// Whether the return address is all that the function has on the stack.
-fn is_frameless(row: &UnwindTableRow<usize>) -> bool {
-    *row.cfa() == CfaRule::RegisterAndOffset { register: X86_64::RSP, offset: 8 }
+    /// The rule of a function that has nothing of its own on the stack.
+    frameless: CfaRule<usize>,
 }
 
 impl<'a> Unwinding<'a> {
-    pub fn of(file: &Elf<'a>) -> Self {
+    pub fn of(file: &Elf<'a>, machine: Machine) -> Self {
         let found = file.section_by_name(".eh_frame");
         let bytes = found.as_ref().and_then(|section| section.data().ok()).unwrap_or_default();
         let mut section = EhFrame::new(bytes, LittleEndian);
         section.set_address_size(8);
+        let (vendor, register, offset) = match machine {
+            Machine::X86_64 => (Vendor::Default, X86_64::RSP, 8),
+            Machine::Aarch64 => (Vendor::AArch64, AArch64::SP, 0),
+        };
+        section.set_vendor(vendor);
         Self {
             section,
+            frameless: CfaRule::RegisterAndOffset { register, offset },
             bases: BaseAddresses::default().set_eh_frame(found.map_or(0, |found| found.address())),
         }
+    }
+
+    fn is_frameless(&self, row: &UnwindTableRow<usize>) -> bool {
+        *row.cfa() == self.frameless
     }
 
     fn functions(&self) -> Vec<Function> {
@@ -76,9 +83,10 @@ impl<'a> Unwinding<'a> {
         while let Ok(Some(entry)) = entries.next() {
             let CieOrFde::Fde(partial) = entry else { continue };
             let Ok(entry) = partial.parse(EhFrame::cie_from_offset) else { continue };
-            let starts_frameless = entry
-                .rows(&self.section, &self.bases, &mut context)
-                .is_ok_and(|mut rows| rows.next_row().is_ok_and(|row| row.is_some_and(is_frameless)));
+            let starts_frameless =
+                entry.rows(&self.section, &self.bases, &mut context).is_ok_and(|mut rows| {
+                    rows.next_row().is_ok_and(|row| row.is_some_and(|row| self.is_frameless(row)))
+                });
             let nature = match starts_frameless {
                 _ if entry.is_signal_trampoline() => Nature::Untouchable,
                 true => Nature::Nameless,
@@ -102,7 +110,7 @@ impl<'a> Unwinding<'a> {
             let (entry, mut context, mut ranges) = (entry.ok()?, UnwindContext::new(), Vec::new());
             let mut rows = entry.rows(&self.section, &self.bases, &mut context).ok()?;
             while let Some(row) = rows.next_row().ok()? {
-                ranges.extend(is_frameless(row).then(|| row.start_address()..row.end_address()));
+                ranges.extend(self.is_frameless(row).then(|| row.start_address()..row.end_address()));
             }
             Some(ranges)
         };

@@ -27,6 +27,12 @@ const SELF_CHECKING_SYMBOLS: [&[u8]; 5] = [
     b"wolfCrypt_FIPS_first",
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Machine {
+    X86_64,
+    Aarch64,
+}
+
 pub struct Segment<'a> {
     pub address: u64,
     pub bytes: &'a [u8],
@@ -44,7 +50,10 @@ pub enum Slot<'a> {
 }
 
 pub struct Module<'a> {
+    pub machine: Machine,
     pub segments: Vec<Segment<'a>>,
+    /// The parts of the executable segments that must be in memory as they are in the file.
+    pub code: Vec<Range<u64>>,
     /// From the first to the last byte of the executable segments.
     pub span: Range<u64>,
     /// Whether it runs at its link addresses, so that any number in it can be a pointer.
@@ -55,6 +64,10 @@ pub struct Module<'a> {
     pub bounds: Bounds,
     /// The resolvers of ifuncs, which the loader may have called before anything is patched.
     pub resolvers: Vec<u64>,
+    /// On AArch64: where the assembler's symbols say that data begins, and whether the loader enforces the
+    /// landing marks.
+    pub declared_data: Vec<u64>,
+    pub asks_for_bti: bool,
     linker_stubs: Vec<Range<u64>>,
     offset_tables: Vec<Range<u64>>,
     slots: FxHashMap<u64, Slot<'a>>,
@@ -63,9 +76,11 @@ pub struct Module<'a> {
 impl<'a> Module<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Refusal> {
         let file = Elf::parse(bytes).map_err(|_| Refusal::Unreadable)?;
-        if file.architecture() != object::Architecture::X86_64 {
-            return Err(Refusal::Unreadable);
-        }
+        let machine = match file.architecture() {
+            object::Architecture::X86_64 => Machine::X86_64,
+            object::Architecture::Aarch64 => Machine::Aarch64,
+            _ => return Err(Refusal::Unreadable),
+        };
         refuse_at_sight(&file)?;
         let segments = segments(&file)?;
         let code = || segments.iter().filter(|segment| segment.is_executable).map(Segment::addresses);
@@ -91,14 +106,25 @@ impl<'a> Module<'a> {
             ranges.sort_by_key(|range| range.start);
             ranges.dedup_by(|later, earlier| later.start < earlier.end);
         }
-        let unwinding = Unwinding::of(&file);
+        let unwinding = Unwinding::of(&file, machine);
         let bounds = bounds::of(&file, &unwinding, &text);
         if bounds.functions.is_empty() {
             return Err(Refusal::NoFunctions);
         }
-        let (slots, resolvers) = slots(&file, &offset_tables);
+        let (slots, resolvers) = slots(&file, machine, &offset_tables);
         let is_fixed = file.kind() == object::ObjectKind::Executable;
+        let is_aarch64 = machine == Machine::Aarch64;
+        // There the table of symbols shares the segment, and the runtime changes that of the C library.
+        let sections_within = |segment: Range<u64>| {
+            let sections = || text.iter().chain(&linker_stubs).filter(|it| segment.contains(&it.start));
+            Some(sections().map(|it| it.start).min()?..sections().map(|it| it.end).max()?)
+        };
+        let code = if is_aarch64 { code().filter_map(sections_within).collect() } else { code().collect() };
         Ok(Self {
+            machine,
+            code,
+            declared_data: if is_aarch64 { declared_data(&file) } else { Vec::new() },
+            asks_for_bti: is_aarch64 && asks_for_bti(&file),
             segments,
             span,
             is_fixed,
@@ -204,6 +230,21 @@ fn refuse_at_sight(file: &Elf) -> Result<(), Refusal> {
     Ok(())
 }
 
+fn declared_data(file: &Elf) -> Vec<u64> {
+    let is_mark = |name: &[u8]| name == b"$d" || name.starts_with(b"$d.");
+    let is_in_code = |symbol: &object::read::elf::ElfSymbol64<LE>| {
+        let section = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
+        section.is_some_and(|section| section.kind() == object::SectionKind::Text)
+    };
+    let marks = file.symbols().filter(|symbol| symbol.name_bytes().is_ok_and(is_mark));
+    marks.filter(is_in_code).map(|symbol| symbol.address()).collect()
+}
+
+fn asks_for_bti(file: &Elf) -> bool {
+    let header = file.elf_program_headers().iter().find(|header| header.p_type(LE) == elf::PT_GNU_PROPERTY);
+    header.and_then(|it| it.data(LE, file.data()).ok()).is_some_and(crate::protocol::aarch64::asks_for_bti)
+}
+
 fn imports_arch_prctl(file: &Elf) -> bool {
     file.dynamic_symbols().any(|symbol| symbol.is_undefined() && symbol.name_bytes() == Ok(b"arch_prctl"))
 }
@@ -229,7 +270,15 @@ pub fn identity(bytes: &[u8]) -> Option<(&[u8], u32)> {
 }
 
 /// The slots that have a relocation, and the resolvers of ifuncs.
-fn slots<'a>(file: &Elf<'a>, offset_tables: &[Range<u64>]) -> (FxHashMap<u64, Slot<'a>>, Vec<u64>) {
+fn slots<'a>(
+    file: &Elf<'a>,
+    machine: Machine,
+    offset_tables: &[Range<u64>],
+) -> (FxHashMap<u64, Slot<'a>>, Vec<u64>) {
+    let (chosen, relative) = match machine {
+        Machine::X86_64 => (elf::R_X86_64_IRELATIVE, elf::R_X86_64_RELATIVE),
+        Machine::Aarch64 => (elf::R_AARCH64_IRELATIVE, elf::R_AARCH64_RELATIVE),
+    };
     let ifuncs = file.dynamic_symbols().filter(|symbol| symbol.elf_symbol().st_type() == elf::STT_GNU_IFUNC);
     let mut resolvers: Vec<u64> = ifuncs.map(|symbol| symbol.address()).collect();
     let (mut slots, imports) = (FxHashMap::default(), file.dynamic_symbol_table());
@@ -238,7 +287,7 @@ fn slots<'a>(file: &Elf<'a>, offset_tables: &[Range<u64>]) -> (FxHashMap<u64, Sl
     for (address, relocation) in relocations {
         let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
         let addend = relocation.addend().cast_unsigned();
-        if r_type == elf::R_X86_64_IRELATIVE {
+        if r_type == chosen {
             resolvers.push(addend);
         }
         if holder(offset_tables, address).is_none() {
@@ -247,7 +296,7 @@ fn slots<'a>(file: &Elf<'a>, offset_tables: &[Range<u64>]) -> (FxHashMap<u64, Sl
         let name = |index| imports.as_ref()?.symbol_by_index(index).ok()?.name_bytes().ok();
         let slot = match relocation.target() {
             RelocationTarget::Symbol(index) => name(index).map_or(Slot::Unknown, Slot::Named),
-            _ if r_type == elf::R_X86_64_RELATIVE => Slot::Local(addend),
+            _ if r_type == relative => Slot::Local(addend),
             _ => Slot::Unknown,
         };
         slots.insert(address, slot);

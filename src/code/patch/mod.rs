@@ -12,6 +12,7 @@
 //! `file` and `bounds` find the functions. The processor's folder reads them, asks `sites` what each branch
 //! means, and writes the stubs with `assembler`. `plan` puts the result together.
 
+mod aarch64;
 mod assembler;
 mod bounds;
 mod file;
@@ -20,6 +21,8 @@ mod plan;
 mod sites;
 #[cfg(any(test, fuzzing))]
 pub mod soundness;
+#[cfg(test)]
+mod testing;
 mod x86_64;
 
 pub use file::{identity, sets_gs_by_import};
@@ -28,7 +31,7 @@ pub use plan::{Callee, Counted, Plan, Site};
 /// Why a module is left alone. The text follows the module's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("is not a sound x86-64 ELF file")]
+    #[error("is not a sound ELF file for x86-64 or AArch64")]
     Unreadable,
     #[error("has no unwind tables or symbols to find its functions by")]
     NoFunctions,
@@ -36,6 +39,8 @@ pub enum Refusal {
     Go,
     #[error("sets the gs register, which the counters need")]
     TakesGs,
+    #[error("sets the thread pointer, which the counters need")]
+    TakesThreadPointer,
     #[error("checks its own code for changes")]
     ChecksItself,
     #[error("has code that is changed as it loads or runs")]
@@ -50,5 +55,8 @@ pub enum Refusal {
 /// been read, and of how many.
 pub fn plan(bytes: &[u8], progress: &mut dyn FnMut(u64, u64)) -> Result<Vec<u8>, Refusal> {
     let module = file::Module::read(bytes)?;
-    x86_64::plan(&module, progress)
+    match module.machine {
+        file::Machine::X86_64 => x86_64::plan(&module, progress),
+        file::Machine::Aarch64 => aarch64::plan(&module, progress),
+    }
 }

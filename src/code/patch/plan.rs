@@ -143,8 +143,8 @@ pub fn assemble(
     mut changes: Changes,
     data_bytes: usize,
 ) -> Vec<u8> {
-    let executable = || module.segments.iter().filter(|segment| segment.is_executable);
-    let segments: Vec<_> = executable().map(|it| [it.address as u32, it.bytes.len() as u32]).collect();
+    let segments: Vec<_> =
+        module.code.iter().map(|it| [it.start as u32, (it.end - it.start) as u32]).collect();
     for resolver in module.resolvers.iter().filter_map(|&address| module.bounds.starting_at(address)) {
         functions[resolver][2] &= !function::ALL_CALLS_COUNTED;
     }
@@ -166,7 +166,8 @@ pub fn assemble(
         counters.of_entry(functions.len()).into(),
         code.reach.start,
         code.reach.end,
-        executable().fold(0, |sum, segment| checksum(sum, segment.bytes)),
+        module.asks_for_bti.into(),
+        module.code.iter().fold(0, |sum, range| checksum(sum, module.bytes(range))),
     ];
     let tables: [&[u32]; PARTS - 2] = [
         segments.as_flattened(),

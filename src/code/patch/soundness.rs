@@ -1,7 +1,7 @@
 //! What must hold of every plan, whatever file it was made from. The tests and the fuzzer check it.
 
-use super::file::Module;
-use super::{Counted, Plan, x86_64};
+use super::file::{Machine, Module};
+use super::{Counted, Plan, aarch64, x86_64};
 use crate::protocol::plan::{Part, PlanBytes};
 
 /// Panics if the plan for the module in `file` is not sound.
@@ -9,7 +9,10 @@ pub fn check(file: &[u8], plan: &[u8]) {
     let (module, bytes) = (Module::read(file).expect("it was planned"), PlanBytes(plan));
     assert_eq!(bytes.end_of(Part::Names), plan.len());
     changes_stay_apart_and_in_code(&module, bytes);
-    x86_64::soundness::moved_instructions_do_the_same(&module, bytes);
+    match module.machine {
+        Machine::X86_64 => x86_64::soundness::moved_instructions_do_the_same(&module, bytes),
+        Machine::Aarch64 => aarch64::soundness::moved_instructions_do_the_same(&module, bytes),
+    }
     let plan = Plan::new(plan.to_vec());
     for counter in (0..plan.counter_bytes()).step_by(8) {
         if let Counted::Site(site) = plan.counted_at(counter).expect("every counter has a meaning") {

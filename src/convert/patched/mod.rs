@@ -105,14 +105,22 @@ impl Objects {
     /// The place whose stack a thread has when it is at `place`. Unwind tables know nothing of the stubs.
     pub fn unpatched(&self, place: Place) -> Place {
         match self.origin(place) {
-            Some((patch, Origin::Moved(address) | Origin::Counting(address))) => patch.place(address.into()),
-            Some((_, Origin::Calling)) => self.patches.in_runtime.unwrap_or(place),
+            Some((_, Origin::Calling | Origin::Saved(0))) => self.patches.in_runtime.unwrap_or(place),
+            Some((patch, Origin::Moved(address) | Origin::Counting(address) | Origin::Saved(address))) => {
+                patch.place(address.into())
+            }
             None => place,
         }
     }
 
     /// Whether the instruction at `place` is one that patching has added.
     pub fn is_counting_at(&self, place: Place) -> bool {
-        matches!(self.origin(place), Some((_, Origin::Counting(_) | Origin::Calling)))
+        matches!(self.origin(place), Some((_, Origin::Counting(_) | Origin::Calling | Origin::Saved(_))))
+    }
+
+    /// Whether a stub of AArch64 has x29 and x30 on the stack at `place`.
+    #[cfg(target_arch = "aarch64")]
+    pub fn has_saved_at(&self, place: Place) -> bool {
+        matches!(self.origin(place), Some((_, Origin::Saved(_))))
     }
 }

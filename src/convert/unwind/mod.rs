@@ -130,7 +130,8 @@ impl Unwinder {
         self.places.clear();
         self.returns.clear();
         self.doubts.clear();
-        let (mut next, mut retries, mut met_unknown_code) = (self.interrupted(code, registers), 0, false);
+        let (mut next, mut retries, mut met_unknown_code) =
+            (self.interrupted(code, memory, registers), 0, false);
         loop {
             next = match next {
                 Ok(_) if self.places.len() >= Self::MOST_FRAMES => Err(End::TooDeep),
@@ -167,11 +168,17 @@ impl Unwinder {
             .clone()
     }
 
-    fn interrupted(&mut self, code: CodeView, registers: Registers) -> Result<Frame, End> {
+    fn interrupted(
+        &mut self,
+        code: CodeView,
+        memory: &mut impl StackMemory,
+        registers: Registers,
+    ) -> Result<Frame, End> {
         let place = code
             .place(registers.pc)
             .ok_or(End::UnknownCode)
             .inspect_err(|_| self.places.push(Place::UNKNOWN))?;
+        let registers = arch::outside_stub(code, memory, registers).unwrap_or(registers);
         Ok(Frame { registers, site: self.site(code, place, Arrival::Interrupted)? })
     }
 
@@ -204,10 +211,10 @@ impl Unwinder {
             Way::Root => return Err(End::Root),
             Way::SignalFrame => {
                 let outer = arch::interrupted_registers(frame.registers.sp, memory);
-                return self.interrupted(code, outer.ok_or(End::TooDeep)?);
+                return self.interrupted(code, memory, outer.ok_or(End::TooDeep)?);
             }
             Way::Table(entry) => match entry.rule.follow(memory, &frame.registers) {
-                Ok(outer) if entry.rule.is_signal_frame => return self.interrupted(code, outer),
+                Ok(outer) if entry.rule.is_signal_frame => return self.interrupted(code, memory, outer),
                 caller => caller.and_then(|caller| self.returned_to(code, frame, caller)),
             },
             Way::Undescribed => Err(End::Lost),

@@ -65,7 +65,7 @@ impl Mark {
         match self {
             Self::Margin => "covers the share's 95% interval, in percentage points",
             Self::CouldBeZero => "too few samples to tell this share from zero",
-            Self::Unknown if cfg!(any(analyzer_only, not(target_arch = "x86_64"))) => {
+            Self::Unknown if cfg!(analyzer_only) => {
                 "calls unknown: only code built with -pg or a like flag is counted"
             }
             Self::Unknown => "calls unknown: record with --count, and add libraries with --count-in",

@@ -1,5 +1,6 @@
 //! The parts of patching that depend on the processor.
 
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
 mod processor;
 

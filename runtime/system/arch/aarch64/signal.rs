@@ -31,6 +31,11 @@ impl Context {
         Registers { pc: self.pc, sp: self.sp, general: self.general }
     }
 
+    #[cfg(not(static_link))]
+    pub fn set_pc(&mut self, pc: u64) {
+        self.pc = pc;
+    }
+
     /// The number and the second argument of a system call that is about to be made.
     pub fn next_call(&self) -> Option<(usize, u64)> {
         (sys::code_at(self.pc) == Some(SYSCALL)).then_some((self.general[8] as usize, self.general[1]))

@@ -131,7 +131,7 @@ impl Clerk {
                 desk.first_counter.store(grant.first_counter, Relaxed);
                 verdict::PATCH
             }
-            Verdict::Refused(Refusal::TakesGs) => verdict::TAKES_GS,
+            Verdict::Refused(Refusal::TakesGs | Refusal::TakesThreadPointer) => verdict::TAKES_GS,
             _ => verdict::LEAVE_ALONE,
         };
         desk.verdict.store(answer, Release);
@@ -157,8 +157,9 @@ impl Clerk {
         let is_runtime = path.as_os_str().as_bytes() == crate::capture::preload::embedded::LIBRARY_IN_MAPS;
         if is_runtime || !self.scope.holds(path) {
             // Wine's ntdll.so makes the system call itself.
-            let takes_gs =
-                path.ends_with("ntdll.so") || bytes.is_some_and(|bytes| patch::sets_gs_by_import(&bytes));
+            let takes_gs = cfg!(target_arch = "x86_64")
+                && (path.ends_with("ntdll.so")
+                    || bytes.is_some_and(|bytes| patch::sets_gs_by_import(&bytes)));
             return if takes_gs { Verdict::Refused(Refusal::TakesGs) } else { Verdict::OutOfScope };
         }
         let Some(bytes) = bytes else { return Verdict::Unreadable };

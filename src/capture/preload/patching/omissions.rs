@@ -15,7 +15,7 @@ const USE_HOOKS: &str = "For its counts, build it with -pg.";
 const MORE_MEMORY: &str = "Raise `ulimit -v` and `ulimit -f`, or count fewer modules.";
 
 /// For each way in which applying a plan can fail: the reason, which follows a module's name, and the cure.
-const FAILURES: [(u32, &str, &str); 7] = [
+const FAILURES: [(u32, &str, &str); 8] = [
     (
         outcome::CHANGED,
         "differs in memory from its file, as it does with a breakpoint or a probe in it",
@@ -32,7 +32,16 @@ const FAILURES: [(u32, &str, &str); 7] = [
         "Lift MemoryDenyWriteExecute or the like, or build it with -pg.",
     ),
     (outcome::NO_MEMORY, "found no memory for its stubs and counters", MORE_MEMORY),
-    (outcome::NO_GS, "is in a process that needs the gs register itself, or may not set it", USE_HOOKS),
+    (
+        outcome::NO_GS,
+        if cfg!(target_arch = "aarch64") {
+            "is in a process that sets the thread pointer itself"
+        } else {
+            "is in a process that needs the gs register itself, or may not set it"
+        },
+        USE_HOOKS,
+    ),
+    (outcome::CROWDED, "has no free addresses near enough for a jump to reach its stubs", USE_HOOKS),
     (outcome::THREADS_RUNNING, "was running in other threads before it could be patched", USE_HOOKS),
     (
         outcome::SHADOW_STACK,

@@ -1,41 +1,21 @@
 //! The planner on real files, on damaged ones, and on code that it must leave alone. That the patched code
 //! runs and counts rightly is tested by recording it.
 
-use std::process::Command;
 use std::sync::LazyLock;
 
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSymbol};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::code::patch::{Plan, Refusal, plan, soundness};
+use crate::code::patch::testing::{self, checked_plan, damaged, damages};
+use crate::code::patch::{Plan, Refusal};
 
-fn build(extension: &str, source: &str, flags: &[&str]) -> Vec<u8> {
-    let (folder, name) = (tempfile::tempdir().unwrap(), format!("code.{extension}"));
-    std::fs::write(folder.path().join(&name), source).unwrap();
-    let mut gcc = Command::new("gcc");
-    gcc.args(["-O2", "-Wl,-z,noexecstack", &name, "-o", "code"]).args(flags).current_dir(&folder);
-    assert!(gcc.output().unwrap().status.success(), "{source}");
-    std::fs::read(folder.path().join("code")).unwrap()
-}
-
-fn checked_plan(file: &[u8]) -> Result<Vec<u8>, Refusal> {
-    plan(file, &mut |_, _| {}).inspect(|plan| soundness::check(file, plan))
-}
-
-/// A library of exported functions. Each is a name and its instructions, and has padding behind it.
 fn library(functions: &[(&str, &str)]) -> Vec<u8> {
-    let function = |(name, body): &(&str, &str)| {
-        format!(
-            ".globl {name}; .protected {name}; .type {name}, @function\n{name}: .cfi_startproc; {body}\n\
-             .cfi_endproc; .size {name}, . - {name}; .p2align 5\n"
-        )
-    };
-    build("s", &functions.iter().map(function).collect::<String>(), &["-shared", "-nostdlib"])
+    testing::library("gcc", functions, &[])
 }
 
 static PROGRAM: LazyLock<Vec<u8>> =
-    LazyLock::new(|| build("c", include_str!("../../../../examples/wordfreq.c"), &[]));
+    LazyLock::new(|| testing::build("gcc", "c", include_str!("../../../../examples/wordfreq.c"), &[]));
 
 #[test]
 fn real_files_get_sound_plans_that_cover_nearly_all_functions() {
@@ -100,16 +80,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_damage_leaves_a_refusal_or_a_sound_plan(
-        section in prop::sample::select(&[".text", ".text", ".eh_frame", ".symtab", ".rela.plt", ".plt", "the file"][..]),
-        changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..40),
-    ) {
-        let mut file = PROGRAM.clone();
-        let range = object::File::parse(&*file).unwrap().section_by_name(section).and_then(|it| it.file_range());
-        let (start, length) = range.map_or((0, file.len()), |(start, length)| (start as usize, length as usize));
-        for (place, byte) in changes {
-            file[start + place.index(length)] = byte;
-        }
-        let _ = checked_plan(&file);
+    fn any_damage_leaves_a_refusal_or_a_sound_plan(damage in damages()) {
+        let _ = checked_plan(&damaged(&PROGRAM, damage));
     }
 }

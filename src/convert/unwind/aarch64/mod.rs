@@ -9,6 +9,8 @@ use super::tables::Entry;
 use super::{Abi, Arrival, CodeView, End, Frame, Registers, StackMemory, Way};
 use crate::code::aarch64::Instruction;
 use crate::convert::address_space::Place;
+use crate::convert::event::RunAddr;
+use crate::convert::objects::Owner;
 
 pub const MACHINE: object::Architecture = object::Architecture::Aarch64;
 
@@ -21,15 +23,31 @@ pub fn interrupted_registers(sp: u64, memory: &mut impl StackMemory) -> Option<R
     Some(Registers::all(Abi::Native, pc, interrupted_sp, (0..31).map_while(register)))
 }
 
+/// If a stub of `--count` has pushed registers, what they would be without it.
+pub fn outside_stub(
+    code: CodeView,
+    memory: &mut impl StackMemory,
+    mut registers: Registers,
+) -> Option<Registers> {
+    code.space.find(RunAddr(registers.pc), code.moment).filter(|&place| code.objects.has_saved_at(place))?;
+    let record = registers.sp;
+    registers.sp = record.checked_add(16)?;
+    registers.set(LINK_REGISTER, memory.word(record + 8));
+    Some(registers.with_fp(memory.word(record)))
+}
+
 /// A return address without the signature that pointer authentication puts in its unused bits. The
 /// kernel decides how many those are, and puts our own file name at the top of the address space.
 pub fn unsigned(address: u64) -> u64 {
     address & (u64::MAX >> rustix::param::linux_execfn().as_ptr().addr().leading_zeros())
 }
 
-/// Older versions of clang describe no epilogues.
+/// Older versions of clang describe no epilogues. The runtime's tables are whole, and say where a call
+/// would return to even if a routine of `--count` returns to a stub first.
 pub fn is_described(code: CodeView, place: Place, _: &Entry) -> bool {
-    !place.address.0.is_multiple_of(4) || Instruction::first(code.code_at(place)) != Instruction::Return
+    code.objects[place.object].owner == Owner::Runtime
+        || !place.address.0.is_multiple_of(4)
+        || Instruction::first(code.code_at(place)) != Instruction::Return
 }
 
 fn rule_at(code: CodeView, place: Place) -> Option<FrameRule> {

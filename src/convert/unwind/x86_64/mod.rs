@@ -18,6 +18,11 @@ use crate::symbols::Image;
 
 pub const MACHINE: object::Architecture = object::Architecture::X86_64;
 
+/// The stubs of `--count` leave the stack pointer as it is.
+pub fn outside_stub(_: CodeView, _: &mut impl StackMemory, _: Registers) -> Option<Registers> {
+    None
+}
+
 /// The registers in the `ucontext_t` that `sp` points at once a handler has returned.
 pub fn interrupted_registers(sp: u64, memory: &mut impl StackMemory) -> Option<Registers> {
     let mut register = |place: usize| memory.word(sp.checked_add(40 + 8 * place as u64)?);

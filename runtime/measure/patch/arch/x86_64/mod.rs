@@ -1,6 +1,7 @@
 //! x86-64: completing the stubs, and changing and reading back the code that leads to them.
 
 mod routines;
+mod watched;
 
 use core::ops::Range;
 

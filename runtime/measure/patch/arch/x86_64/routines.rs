@@ -6,6 +6,7 @@
 
 use core::arch::naked_asm;
 
+use super::watched;
 use crate::measure::patch::{loader, misses};
 use crate::state::keys;
 use crate::system::arch::number;
@@ -102,7 +103,7 @@ unsafe extern "C" fn call_rust() {
 }
 
 /// Goes on to the C library's function in r11, which makes the system call in edi. One that can fork or
-/// take `gs` goes through `misses::watched`.
+/// take `gs` goes through `watched::watched`.
 #[unsafe(naked)]
 pub unsafe extern "C" fn watch() {
     naked_asm!(
@@ -120,6 +121,6 @@ pub unsafe extern "C" fn watch() {
         fork = const 57,
         clone3 = const 435,
         arch_prctl = const number::ARCH_PRCTL,
-        watched = sym misses::watched,
+        watched = sym watched::watched,
     )
 }
