@@ -8,7 +8,6 @@ mod support;
 mod attach;
 mod c_library;
 mod clusters;
-#[cfg(target_arch = "x86_64")]
 mod counting;
 mod failures;
 mod floors;

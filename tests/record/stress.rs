@@ -49,13 +49,11 @@ fn counts_stay_exact_for_200_rounds() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn patched_counts_stay_exact_under_stress() {
     stress(2, "", &["--count", "--count-in '*'"]);
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 #[ignore = "takes many minutes; docs/testing.md says how to run it"]
 fn patched_counts_stay_exact_for_200_rounds() {
     stress(200, "", &["--count", "--count-in '*'"]);

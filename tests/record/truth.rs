@@ -39,6 +39,14 @@ cases! {
     coroutines_adjacent
     coroutines_adjacent_wall
     costly_samples
+    count_arm_crowded
+    count_arm_entries
+    count_arm_guarded
+    count_arm_lld
+    count_arm_mold
+    count_arm_registers
+    count_arm_signals
+    count_arm_veneers
     count_branch_into_entry
     count_constructor_thread
     count_data_in_text
@@ -146,7 +154,6 @@ fn no_privileges_are_needed() {
 }
 
 /// The same case with no hooks: it is built without -pg, and recorded with `--count`.
-#[cfg(target_arch = "x86_64")]
 fn check_with_count(name: &str, confined: bool) {
     let mut case = case(name);
     case["build"] = words(&case["build"]).map(|command| command.replace(" -pg", "")).collect();
@@ -155,7 +162,6 @@ fn check_with_count(name: &str, confined: bool) {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn the_promises_of_hooks_hold_with_count() {
     for name in ["end_sigkill", "moncontrol", "raw_fork", "same_address", "thread_edges", "vector_arguments"]
     {
@@ -167,14 +173,10 @@ fn the_promises_of_hooks_hold_with_count() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 #[ignore = "takes minutes; docs/testing.md says how to run it"]
 fn every_case_holds_with_count() {
-    /// These are about the hooks themselves, or are static programs.
-    const WITH_HOOKS: [&str; 4] =
-        ["fentry", "instrument_functions", "nested_fentry", "pg_at_compile_time_only"];
     let applies = |name: &&&str| {
-        !WITH_HOOKS.contains(name) && !name.starts_with("static_") && !name.starts_with("count_")
+        case(name)["not_with_count"].is_null() && !words(&case(name)["record"]).any(|flag| flag == "--count")
     };
     let fails = |name: &&&str| std::panic::catch_unwind(|| check_with_count(name, false)).is_err();
     assert_eq!(CASES.iter().filter(applies).filter(fails).collect::<Vec<_>>(), [&""; 0]);
@@ -186,7 +188,11 @@ fn case(name: &str) -> Value {
 }
 
 fn check(name: &str, confined: bool) {
-    check_case(name, case(name), confined);
+    // An emulated machine runs one case at a time, and has had it built; see tests/aarch64/run.
+    match std::env::var_os("WITH_COUNT") {
+        Some(_) => check_with_count(name, confined),
+        None => check_case(name, case(name), confined),
+    }
 }
 
 fn check_case(name: &str, case: Value, confined: bool) {
@@ -211,12 +217,11 @@ fn check_case(name: &str, case: Value, confined: bool) {
 
 /// A folder that holds the case's `./prog`.
 fn build(name: &str, case: &Value) -> Scratch {
-    // An emulated machine has no compilers; see tests/aarch64/run.
-    if let Ok(folder) = std::env::var("PREBUILT_CASES") {
-        return Scratch::with(&[&format!("{folder}/{name}")]);
+    if let Ok(folder) = std::env::var("PREBUILT_CASE") {
+        return Scratch::with(&[&folder]);
     }
     let sources = format!("tests/record/cases/{}", case["sources"].as_str().unwrap_or(name));
-    let scratch = Scratch::with(&[&sources, "tests/programs/burn.h"]);
+    let scratch = Scratch::with(&[&sources, "tests/programs/burn.h", "tests/programs/functions.h"]);
     for command in words(&case["build"]) {
         scratch.sh(command).ok();
     }
@@ -287,6 +292,15 @@ fn problems(case: &Value, report: &Value) -> Vec<String> {
     let wrong = checks.into_iter().filter(|(_, found, want)| !is_right(*found, want));
     let mut problems: Vec<_> =
         wrong.map(|(label, found, want)| format!("{label} is {found}, expected {want}")).collect();
+    if case.get("lower_bounds").is_some() {
+        for (name, _) in pairs(&case["calls"]) {
+            let is_bound = items(&report["functions"])
+                .any(|row| row["name"] == **name && row["calls_are_lower_bound"] == true);
+            if is_bound != words(&case["lower_bounds"]).any(|it| it == name) {
+                problems.push(format!("calls_are_lower_bound of {name} is {is_bound}"));
+            }
+        }
+    }
     let codes = findings(report);
     problems.extend(
         words(&case["findings"])

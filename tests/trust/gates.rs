@@ -96,12 +96,8 @@ fn one_run_a_side_gates_on_calls() {
     };
     gate(&["./counted 1 100", "./counted 9 105"]).ok();
     gate(&["./counted 1 100", "./counted 1 5000"]).exits(1).says("main → query (from 100 to 5,000)");
-    if cfg!(target_arch = "x86_64") {
-        gate(&["--count", "./plain 1 100", "./plain 1 100"]).ok();
-        gate(&["--count", "./plain 1 100", "./plain 1 5000"])
-            .exits(1)
-            .says("main → query (from 100 to 5,000)");
-    }
+    gate(&["--count", "./plain 1 100", "./plain 1 100"]).ok();
+    gate(&["--count", "./plain 1 100", "./plain 1 5000"]).exits(1).says("main → query (from 100 to 5,000)");
     gate(&["./counted 1", "./plain 1"]).exits(1).says("the new profile has no call counts");
 }
 

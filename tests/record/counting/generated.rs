@@ -12,7 +12,7 @@ use crate::support::Scratch;
 /// A function calls only later ones in its own group of this many, which bounds the work.
 const GROUP: usize = 8;
 
-/// A piece of a function. `edi` is 0 or 1 throughout, and `edx` sums what shows that all has run.
+/// A piece of a function. One register is 0 or 1 throughout, and another sums what shows that all has run.
 #[derive(Clone, Copy, Debug)]
 enum Piece {
     Nop,
@@ -62,25 +62,75 @@ fn callee(caller: usize, choice: usize) -> Option<usize> {
     Some(caller + 1 + choice.checked_rem(GROUP - 1 - caller % GROUP)?)
 }
 
+/// How each part is written for this processor. `@F` stands for a callee, and `9f` for a pointer to it.
+struct Dialect {
+    landing_marks: [&'static str; 2],
+    add: &'static str,
+    add_from_memory: &'static str,
+    repeat: &'static str,
+    call: &'static str,
+    call_by_pointer: &'static str,
+    jump_if_odd: &'static str,
+    jump: &'static str,
+    jump_by_pointer: &'static str,
+    set_oddness: [&'static str; 2],
+    start_and_finish: [&'static str; 2],
+}
+
+#[cfg(target_arch = "x86_64")]
+const DIALECT: Dialect = Dialect {
+    landing_marks: ["endbr64"; 2],
+    add: "inc %edx",
+    add_from_memory: "add one(%rip), %edx",
+    repeat: "1: inc %edx; test $3, %dl; jnz 1b",
+    call: "call @F",
+    call_by_pointer: "call *9f(%rip)",
+    jump_if_odd: "test %edi, %edi; jnz @F",
+    jump: "jmp @F",
+    jump_by_pointer: "jmp *9f(%rip)",
+    set_oddness: ["mov $0, %edi", "mov $1, %edi"],
+    start_and_finish: ["xor %edx, %edx", "mov %edx, %eax; ret"],
+};
+
+/// It sums in one of the registers that the stubs use.
+#[cfg(target_arch = "aarch64")]
+const DIALECT: Dialect = Dialect {
+    landing_marks: ["bti c", "paciasp; autiasp"],
+    add: "add w16, w16, 1",
+    add_from_memory: "adrp x2, one; ldr w2, [x2, :lo12:one]; add w16, w16, w2",
+    repeat: "1: add w16, w16, 1; tst w16, 3; b.ne 1b",
+    call: "str x30, [sp, -16]!; bl @F; ldr x30, [sp], 16",
+    call_by_pointer: "adrp x2, 9f; ldr x2, [x2, :lo12:9f]; str x30, [sp, -16]!; blr x2; ldr x30, [sp], 16",
+    jump_if_odd: "cbnz w17, @F",
+    jump: "b @F",
+    jump_by_pointer: "adrp x2, 9f; ldr x2, [x2, :lo12:9f]; br x2",
+    set_oddness: ["mov w17, 0", "mov w17, 1"],
+    start_and_finish: ["mov w16, 0", "mov w0, w16; ret"],
+};
+
 fn assembly(functions: &[Function]) -> String {
-    let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n.data\none: .long 1\n.text\n");
-    let pointer =
-        |index: usize| format!("9f(%rip)\n.pushsection .data\n.p2align 3\n9: .quad f{index}\n.popsection");
+    let mut text =
+        String::from(".section .note.GNU-stack, \"\", @progbits\n.data\n.p2align 2\none: .long 1\n.text\n");
+    let to = |pattern: &str, index: usize| match pattern.contains("@F") {
+        true => pattern.replace("@F", &format!("f{index}")),
+        false => format!("{pattern}\n.pushsection .data\n.p2align 3\n9: .quad f{index}\n.popsection"),
+    };
     let mut main = String::new();
     for (index, function) in functions.iter().enumerate() {
-        let mut lines = vec![if function.has_landing_mark { "endbr64".to_owned() } else { String::new() }];
+        let mark = if function.has_landing_mark { DIALECT.landing_marks[index % 2] } else { "" };
+        let mut lines = vec![mark.to_owned()];
         lines.extend(function.pieces.iter().map(|&(piece, choice)| match (piece, callee(index, choice)) {
-            (Piece::Add, _) => "inc %edx".to_owned(),
-            (Piece::AddFromMemory, _) => "add one(%rip), %edx".to_owned(),
-            (Piece::Loop, _) => "1: inc %edx; test $3, %dl; jnz 1b".to_owned(),
-            (Piece::Call, Some(callee)) => format!("call f{callee}"),
-            (Piece::CallByPointer, Some(callee)) => format!("call *{}", pointer(callee)),
-            (Piece::JumpIfOdd, Some(callee)) => format!("test %edi, %edi; jnz f{callee}"),
+            (Piece::Add, _) => DIALECT.add.to_owned(),
+            (Piece::AddFromMemory, _) => DIALECT.add_from_memory.to_owned(),
+            (Piece::Loop, _) => DIALECT.repeat.to_owned(),
+            (Piece::Call, Some(callee)) => to(DIALECT.call, callee),
+            (Piece::CallByPointer, Some(callee)) => to(DIALECT.call_by_pointer, callee),
+            (Piece::JumpIfOdd, Some(callee)) => to(DIALECT.jump_if_odd, callee),
             _ => "nop".to_owned(),
         }));
         lines.push(match (function.ending.0, callee(index, function.ending.1)) {
-            (Ending::Jump, Some(callee)) => format!("jmp f{callee}"),
-            (Ending::JumpByPointer, Some(callee)) => format!("jmp *{}", pointer(callee)),
+            (Ending::Jump, Some(callee)) => to(DIALECT.jump, callee),
+            (Ending::JumpByPointer, Some(callee)) => to(DIALECT.jump_by_pointer, callee),
             _ => "ret".to_owned(),
         });
         let (align, name, body) =
@@ -91,12 +141,13 @@ fn assembly(functions: &[Function]) -> String {
         )
         .unwrap();
         writeln!(text, ".size {name}, . - {name}").unwrap();
-        let call = if function.is_pointed_to { format!("*{}", pointer(index)) } else { name };
-        writeln!(main, "mov $0, %edi; call {call}\nmov $1, %edi; call {call}").unwrap();
+        let call = to(if function.is_pointed_to { DIALECT.call_by_pointer } else { DIALECT.call }, index);
+        DIALECT.set_oddness.iter().for_each(|set| writeln!(main, "{set}\n{call}").unwrap());
     }
-    text + ".globl run\n.type run, @function\nrun: .cfi_startproc\nxor %edx, %edx\n"
-        + &main
-        + "mov %edx, %eax; ret\n.cfi_endproc\n"
+    let [start, finish] = DIALECT.start_and_finish;
+    format!(
+        "{text}.globl run\n.type run, @function\nrun: .cfi_startproc\n{start}\n{main}{finish}\n.cfi_endproc\n"
+    )
 }
 
 /// Follows one call, and counts its arcs by caller and callee.

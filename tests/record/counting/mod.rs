@@ -1,6 +1,7 @@
 //! `arcprof record --count`. The cases whose names begin with `count_` hold a program for each trap.
 
 mod cache;
+#[cfg(target_arch = "x86_64")]
 mod callgrind;
 mod generated;
 mod real;

@@ -31,6 +31,19 @@ fn xz() {
 }
 
 #[test]
+#[cfg(target_arch = "aarch64")]
+fn sqlite_and_lua() {
+    behaves_the_same(
+        "sqlite3 :memory: 'create table t(n integer)' '.import numbers t' 'create index i on t(n % 97)' \
+         'select n % 97, sum(n), avg(n), hex(max(n)) from t group by 1'",
+    );
+    behaves_the_same(
+        r#"lua5.1 -e 'local t = {} for line in io.lines("numbers") do t[#t + 1] = line:reverse() end table.sort(t)
+print(t[777], pcall(error, "caught"), coroutine.wrap(function() coroutine.yield(math.sin(#t)) end)())'"#,
+    );
+}
+
+#[test]
 #[ignore = "planning it takes long in a debug build; docs/testing.md says how to run it"]
 fn git() {
     behaves_the_same("git diff --no-index --stat --patch --exit-code numbers ./numbers");

@@ -17,18 +17,26 @@ fn counted_modules(report: &Value) -> Vec<&str> {
 #[test]
 fn every_call_counts_once_however_the_program_is_linked() {
     let scratch = with_library();
-    for build in [
-        "gcc -Wl,-z,lazy",
-        "gcc -Wl,-z,now",
-        "gcc -fno-plt",
-        "gcc -fno-pie -no-pie",
-        "gcc -fcf-protection=full -Wl,-z,ibtplt",
-        "gcc -fuse-ld=gold",
-        "gcc -fuse-ld=mold",
-        "gcc -fuse-ld=lld",
-        "gcc -pg",
-        "gcc -pg -mfentry",
-    ] {
+    let anywhere =
+        ["gcc -Wl,-z,lazy", "gcc -Wl,-z,now", "gcc -fno-pie -no-pie", "gcc -fuse-ld=gold", "gcc -pg"];
+    // On AArch64, cases of their own try lld and mold.
+    let here: &[&str] = if cfg!(target_arch = "x86_64") {
+        &[
+            "gcc -fno-plt",
+            "gcc -fcf-protection=full -Wl,-z,ibtplt",
+            "gcc -fuse-ld=mold",
+            "gcc -fuse-ld=lld",
+            "gcc -pg -mfentry",
+        ]
+    } else {
+        &[
+            "gcc -mbranch-protection=standard",
+            "gcc -mbranch-protection=pac-ret+leaf -pg",
+            "gcc -mcmodel=tiny",
+            "gcc -mcmodel=large -fno-pie -no-pie",
+        ]
+    };
+    for build in anywhere.iter().chain(here) {
         scratch.sh(&format!("{build} -O2 counted.c -o prog -L. -lnear -Wl,-rpath,'$ORIGIN'")).ok();
         let report = record(&scratch, &["--count"]);
         let totals =
@@ -50,9 +58,10 @@ fn each_count_says_what_it_is() {
     let report = record(&scratch, &["--count"]);
     assert_eq!(counted_modules(&report), ["prog", "libnear.so"]);
     assert_eq!(arc(&report, "jumps_by_pointer", "pointed"), "≈1000");
-    // Others call the C library too. The count is on the function that the ifunc chose.
+    // Others call the C library too. The count is on the function that the ifunc chose, where there is one.
+    const STRCMP: &str = if cfg!(target_arch = "x86_64") { "__strcmp_" } else { "strcmp" };
     let strcmp = rows(&report, "arcs").find(|arc| arc["caller"] == "inner" && arc["calls"] == 2000).unwrap();
-    assert!(strcmp["callee"].as_str().unwrap().starts_with("__strcmp_"), "{strcmp}");
+    assert!(strcmp["callee"].as_str().unwrap().starts_with(STRCMP), "{strcmp}");
     assert_eq!(calls(&report, strcmp["callee"].as_str().unwrap()), "≥2000");
 
     let text = scratch.arcprof(&["report", "--focus", "pointed"]).ok().stdout;
@@ -123,11 +132,7 @@ fn a_failure_says_how_to_rule_patching_out() {
 #[test]
 fn where_code_may_not_be_changed_the_program_runs_and_is_told_of() {
     let scratch = with_library();
-    scratch.write(
-        "deny.c",
-        "#include <sys/prctl.h>\n#include <unistd.h>\n\
-         int main(int count, char **words) { return prctl(65 /* PR_SET_MDWE */, 1, 0, 0, 0) || execv(words[1], words + 1); }",
-    );
+    scratch.write("deny.c", include_str!("../../programs/no_new_code.c"));
     let outcome = scratch.sh(r#"gcc deny.c -o deny && ./deny "$ARCPROF" record --count ./prog"#).ok();
     assert_eq!(outcome.says("does not let code be changed").stdout, "6000\n");
     let report = scratch.report(&[]);
@@ -143,8 +148,14 @@ fn code_that_differs_from_its_file_is_left_alone() {
         "#include <stdint.h>\n#include <sys/mman.h>\n\
          static __attribute__((noipa)) void unused(void) {}\n\
          static void *resolve(void) {\n\
-             long result = 10; uintptr_t page = (uintptr_t)unused & -4096;\n\
+             uintptr_t page = (uintptr_t)unused & -4096;\n\
+         #ifdef __x86_64__\n\
+             long result = 10;\n\
              __asm__ volatile(\"syscall\" : \"+a\"(result) : \"D\"(page), \"S\"(4096), \"d\"(7) : \"rcx\", \"r11\", \"memory\");\n\
+         #else\n\
+             __asm__ volatile(\"and x0, %0, -65536; mov x1, 4096; add x1, x1, %0; sub x1, x1, x0; mov x2, 7; mov x8, 226; svc 0\"\n\
+                              : : \"r\"(page) : \"x0\", \"x1\", \"x2\", \"x8\", \"memory\");\n\
+         #endif\n\
              *(volatile char *)unused = 0xcc; return unused; }\n\
          static void chosen(void) __attribute__((ifunc(\"resolve\")));\n\
          void (*keep)(void) = chosen;",
@@ -156,6 +167,7 @@ fn code_that_differs_from_its_file_is_left_alone() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn a_library_that_takes_gs_later_ends_the_counting_and_harms_nothing() {
     let scratch = Scratch::with(&["tests/record/cases/count_own_gs/main.c"]);
     scratch.write(
@@ -171,10 +183,52 @@ fn a_library_that_takes_gs_later_ends_the_counting_and_harms_nothing() {
 }
 
 #[test]
+#[cfg(target_arch = "aarch64")]
+fn a_library_that_sets_the_thread_pointer_later_ends_the_counting_and_harms_nothing() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "lib.c",
+        r#"int apart(int (*call)(int)) {
+            void *own = __builtin_thread_pointer();
+            __asm__ volatile("msr tpidr_el0, xzr" : : : "memory");
+            int result = call(1);
+            __asm__ volatile("msr tpidr_el0, %0" : : "r"(own) : "memory");
+            return result; }"#,
+    );
+    scratch.write(
+        "host.c",
+        "#include <dlfcn.h>\n__attribute__((noipa)) int step(int x) { return x + 1; }\n\
+         int main(void) { step(0); return ((int (*)(void *))dlsym(dlopen(\"./lib.so\", RTLD_NOW), \"apart\"))(step) - 2; }",
+    );
+    scratch.sh("gcc -O2 -shared -fPIC lib.c -o lib.so && gcc -O2 host.c -o host").ok();
+    scratch
+        .arcprof(&["record", "--count", "./host"])
+        .ok()
+        .says("sets the thread pointer, which the counters need");
+    assert_eq!(calls(&scratch.report(&[]), "step"), "≥1");
+}
+
+#[test]
+#[cfg(target_arch = "aarch64")]
+fn without_a_plt_a_call_into_a_library_is_one_through_a_pointer() {
+    let scratch = with_library();
+    scratch.sh("gcc -O2 -fno-plt counted.c -o prog -L. -lnear -Wl,-rpath,'$ORIGIN'").ok();
+    let report = record(&scratch, &["--count"]);
+    assert_eq!(
+        [arc(&report, "main", "near"), arc(&report, "jumps", "near_tail"), calls(&report, "qsort")],
+        ["1000", "≈1000", "?"]
+    );
+}
+
+#[test]
 fn compare_tells_a_function_that_is_not_called_from_one_that_is_not_counted() {
     let scratch = Scratch::new();
-    // It reads the flags that it is entered with, so counting it is not safe.
-    let hidden = r#"__asm__(".type f, @function; f: adc $0, %eax; ret; .size f, . - f");"#;
+    // It reads the flags that it is entered with, or starts within a frame, so counting it is not safe.
+    let hidden = if cfg!(target_arch = "x86_64") {
+        r#"__asm__(".type f, @function; f: adc $0, %eax; ret; .size f, . - f");"#
+    } else {
+        r#"__asm__(".type f, @function; f: .cfi_startproc; .cfi_def_cfa_offset 16; ret; .cfi_endproc; .size f, . - f");"#
+    };
     for (name, f, call) in
         [("base", "void f(void) {}", "f()"), ("unused", "void f(void) {}", ""), ("hidden", hidden, "f()")]
     {
