@@ -56,6 +56,7 @@ cases! {
     count_flags_into_cold
     count_fork_counts
     count_fortran_entry
+    count_fresh_stack
     count_ipa_ra
     count_libc_made_thread
     count_loop_at_entry

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, EndianSlice, LittleEndian};
-use gimli::{UnwindContext, UnwindSection, UnwindTableRow, Vendor, X86_64};
+use gimli::{RegisterRule, UnwindContext, UnwindSection, UnwindTableRow, Vendor, X86_64};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::file::{Elf, Machine, holder};
@@ -15,7 +15,7 @@ pub enum Nature {
     Named,
     /// It starts as a function does, but so does a cold part of one that has no frame.
     Nameless,
-    /// It is a part of another function, by its name or because it starts within a frame.
+    /// It is a part of another function, by its name or because it does not start as a called one does.
     Part,
     /// Others depend on its very bytes.
     Untouchable,
@@ -53,6 +53,7 @@ pub struct Unwinding<'a> {
     bases: BaseAddresses,
     /// The rule of a function that has nothing of its own on the stack.
     frameless: CfaRule<usize>,
+    machine: Machine,
 }
 
 impl<'a> Unwinding<'a> {
@@ -68,6 +69,7 @@ impl<'a> Unwinding<'a> {
         section.set_vendor(vendor);
         Self {
             section,
+            machine,
             frameless: CfaRule::RegisterAndOffset { register, offset },
             bases: BaseAddresses::default().set_eh_frame(found.map_or(0, |found| found.address())),
         }
@@ -77,17 +79,24 @@ impl<'a> Unwinding<'a> {
         *row.cfa() == self.frameless
     }
 
+    /// On x86-64 an entry's stub reads the return address. Code that begins a thread has none, and the word
+    /// where it would be can lie beyond the stack.
+    fn is_as_when_called(&self, row: &UnwindTableRow<usize>) -> bool {
+        let has_return_address = || row.register(X86_64::RA) == Some(RegisterRule::Offset(-8));
+        self.is_frameless(row) && (!matches!(self.machine, Machine::X86_64) || has_return_address())
+    }
+
     fn functions(&self) -> Vec<Function> {
         let (mut entries, mut context) = (self.section.entries(&self.bases), UnwindContext::new());
         let mut functions = Vec::new();
         while let Ok(Some(entry)) = entries.next() {
             let CieOrFde::Fde(partial) = entry else { continue };
             let Ok(entry) = partial.parse(EhFrame::cie_from_offset) else { continue };
-            let starts_frameless =
+            let starts_as_called =
                 entry.rows(&self.section, &self.bases, &mut context).is_ok_and(|mut rows| {
-                    rows.next_row().is_ok_and(|row| row.is_some_and(|row| self.is_frameless(row)))
+                    rows.next_row().is_ok_and(|row| row.is_some_and(|row| self.is_as_when_called(row)))
                 });
-            let nature = match starts_frameless {
+            let nature = match starts_as_called {
                 _ if entry.is_signal_trampoline() => Nature::Untouchable,
                 true => Nature::Nameless,
                 false => Nature::Part,
