@@ -2,9 +2,9 @@
 //!
 //! A wait may well be what the user is looking for, so this errs towards keeping a thread.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::profile::{Clock, FunctionId, Profile, RunId, StackId, State, ThreadId};
+use crate::profile::{Certainty, Clock, FunctionId, Profile, RunId, StackId, State, ThreadId};
 
 /// An idle thread spends this share of its blocked time in one place.
 const ONE_PLACE: f64 = 0.95;
@@ -86,6 +86,13 @@ impl Idle {
     pub fn leave_out(&self, mut profile: Profile) -> Profile {
         let all = (0..profile.threads.len()).map(ThreadId::new);
         let kept: Vec<ThreadId> = all.filter(|thread| self.threads.binary_search(thread).is_err()).collect();
+        // No one asked for a part of the program, so what is left of a count must not pass for all of it.
+        let left_out = profile.calls.iter().filter(|call| self.threads.binary_search(&call.thread).is_ok());
+        let lessened: FxHashSet<FunctionId> = left_out.map(|call| call.callee).collect();
+        lessened.iter().for_each(|callee| profile.functions[callee.index()].calls_are_lower_bound = true);
+        for call in profile.calls.iter_mut().filter(|call| lessened.contains(&call.callee)) {
+            call.certainty = call.certainty.max(Certainty::LowerBound);
+        }
         super::select::keep_threads(&mut profile, &kept);
         profile
     }
@@ -149,6 +156,23 @@ mod tests {
         assert_eq!(idle.leave_out(profile.clone()).total_seconds(), 10.0);
         assert_eq!(Idle::of(&profile, &[id(&profile, "pool")]).unwrap().threads, [ThreadId(3)]);
         assert_eq!(count(&beside(0.5, &["pool;pause"; 4])), 4);
+    }
+
+    #[test]
+    fn a_count_that_idle_threads_added_to_becomes_a_lower_bound() {
+        let mut profile = beside(10.0, &["pool;pause"]);
+        let (work, main) = (id(&profile, "work"), id(&profile, "main"));
+        profile.calls = [(0, main), (0, work), (1, work)]
+            .map(|(thread, callee)| crate::profile::Call {
+                thread: ThreadId(thread),
+                site: None,
+                callee,
+                count: 5,
+                certainty: Certainty::Exact,
+            })
+            .to_vec();
+        let left = Idle::of(&profile, &[]).unwrap().leave_out(profile);
+        assert_eq!([main, work].map(|function| left[function].calls_are_lower_bound), [false, true]);
     }
 
     #[test]
