@@ -1,11 +1,14 @@
 #include "burn.h"
 
 /* The 600 ms include the copying. */
-KEEP void large_frame(void)
+KEEP void bottom(void) { BURN(600); }
+
+/* Many small frames, since the inside of a large one would be left out of the copies. */
+KEEP void descend(int depth)
 {
-    volatile char array[2 << 20];
-    array[0] = 0;
-    BURN(600 + array[0]);
+    volatile char array[4 << 10];
+    array[0] = 1;
+    depth ? descend(depth - array[0]) : bottom();
 }
 
-int main(void) { large_frame(); }
+int main(void) { descend(500); }
