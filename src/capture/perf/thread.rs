@@ -28,7 +28,7 @@ pub struct Sampling {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Silence {
     Kernel,
-    /// Records were lost or the kernel throttled the timer, or there is no explanation at all.
+    /// Records were lost, the kernel throttled the timer or the CPU stood still, or there is no explanation.
     Unknown,
 }
 
@@ -170,6 +170,10 @@ impl LiveThread {
     ) -> Option<()> {
         let time_ns = sample.timestamp?;
         self.timers.listens_to(cpu, sample.id?).then_some(())?;
+        self.timers.run_until(cpu, time_ns);
+        if self.timers.is_off_beat(cpu) {
+            self.doubt_silence();
+        }
         self.run_until(cpu, time_ns, shortfalls, sink);
         self.timers.fire(cpu);
         self.silence = self.sampling.usual_silence();

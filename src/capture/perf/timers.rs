@@ -11,6 +11,15 @@ struct Timer {
     wound_ns: i64,
     /// The event that its samples come from.
     source: Option<u64>,
+    /// `None` before the first sample.
+    since_sample: Option<Stint>,
+}
+
+/// How long a thread has run on a CPU, and how often it has come there.
+#[derive(Clone, Copy, Default)]
+struct Stint {
+    run_ns: i64,
+    arrivals: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +65,7 @@ impl Timers {
 
     fn on(&mut self, cpu: usize) -> &mut Timer {
         let index = self.timers.iter().position(|timer| timer.cpu == cpu).unwrap_or_else(|| {
-            self.timers.push(Timer { cpu, wound_ns: 0, source: None });
+            self.timers.push(Timer { cpu, wound_ns: 0, source: None, since_sample: None });
             self.timers.len() - 1
         });
         &mut self.timers[index]
@@ -71,6 +80,9 @@ impl Timers {
     }
 
     pub fn switch_in(&mut self, cpu: usize, now_ns: u64) {
+        if let Some(stint) = &mut self.on(cpu).since_sample {
+            stint.arrivals += 1;
+        }
         self.whereabouts = Whereabouts::Running { cpu, seen_ns: now_ns };
     }
 
@@ -87,14 +99,32 @@ impl Timers {
         };
         let elapsed_ns = now_ns.saturating_sub(since_ns);
         self.total_ns += elapsed_ns;
-        self.on(cpu).wound_ns += elapsed_ns as i64;
-        self.switch_in(cpu, now_ns);
+        let timer = self.on(cpu);
+        timer.wound_ns += elapsed_ns as i64;
+        if let Some(stint) = &mut timer.since_sample {
+            stint.run_ns += elapsed_ns as i64;
+        }
+        self.whereabouts = Whereabouts::Running { cpu, seen_ns: now_ns };
     }
 
     /// Whether samples from this event count. A thread that starts while we attach can both inherit
     /// timers and be given its own, and only one set must be heard.
     pub fn listens_to(&mut self, cpu: usize, event: u64) -> bool {
         *self.on(cpu).source.get_or_insert(event) == event
+    }
+
+    /// Whether a sample at this moment is off the timer's beat. Time in the kernel keeps the beat. So the
+    /// CPU itself stood still, as a virtual one does while its host runs something else, and the timer
+    /// fired once when it went on.
+    pub fn is_off_beat(&mut self, cpu: usize) -> bool {
+        /// Well above the delay of an interrupt, and the time in a switch that the records leave out.
+        const DELAY_NS: i64 = 150_000;
+        const SWITCH_NS: i64 = 20_000;
+        let period_ns = self.period_ns;
+        self.on(cpu).since_sample.is_some_and(|Stint { run_ns, arrivals }| {
+            let late_ns = run_ns % period_ns;
+            late_ns.min(period_ns - late_ns) > DELAY_NS + SWITCH_NS * arrivals
+        })
     }
 
     /// Accounts for a sample.
@@ -105,6 +135,7 @@ impl Timers {
         // which in a server that switches very often is several percent of its time.
         let switching_ns = (period_ns - timer.wound_ns).clamp(0, period_ns / 2);
         timer.wound_ns = (timer.wound_ns - period_ns).max(0);
+        timer.since_sample = Some(Stint::default());
         self.total_ns += switching_ns as u64;
     }
 
@@ -160,6 +191,23 @@ mod tests {
         }
         timers.switch_in(1, 5000);
         assert_eq!((missed(&mut timers, 1, 5090), timers.total_ns), (vec![5010], 360));
+    }
+
+    #[test]
+    fn a_cpu_that_stood_still_is_told_from_time_in_the_kernel() {
+        let is_off_beat = |switches, gap_ns: u64| {
+            let mut timers = Timers::attached(4_000_000, 0);
+            timers.run_until(0, 1_000_000);
+            assert!(!timers.is_off_beat(0), "the beat is not known yet");
+            timers.run_until(0, 5_000_000);
+            timers.fire(0);
+            (0..switches).for_each(|_| timers.switch_in(0, 5_000_000));
+            timers.run_until(0, 5_000_000 + gap_ns);
+            timers.is_off_beat(0)
+        };
+        assert!(!is_off_beat(0, 40_020_000) && !is_off_beat(0, 39_980_000));
+        assert!(is_off_beat(0, 41_000_000) && is_off_beat(2, 43_000_000));
+        assert!(!is_off_beat(100, 43_000_000));
     }
 
     #[test]
