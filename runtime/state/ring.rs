@@ -6,12 +6,19 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 
 use super::thread::Thread;
 use crate::protocol::{self, RING_LEVELS, RecordHead, Slot, Words};
+use crate::system::session;
+
+/// A ring gets its memory in pieces of this size, as it is first written. The whole of a large one can take
+/// a tenth of a second, which the budget could not spread over the thread's time.
+const PIECE_BYTES: usize = 1 << 20;
 
 /// The newest of a thread's rings. Most threads of most programs never need one.
 pub struct Ring {
     start: Cell<Option<NonNull<u8>>>,
     level: Cell<usize>,
     written: Cell<u32>,
+    /// How much of it has memory.
+    ready_bytes: Cell<usize>,
 }
 
 impl Ring {
@@ -30,9 +37,23 @@ impl Ring {
     fn grow(&self, thread: &Thread, bytes: usize) -> Option<()> {
         let next = if self.start.get().is_some() { self.level.get() + 1 } else { 0 };
         let level = (next..RING_LEVELS).find(|&level| protocol::ring_bytes(level) >= bytes)?;
-        self.start.set(Some(thread.map(protocol::ring_offset(level), protocol::ring_bytes(level))?));
+        let (offset, ring_bytes) = (protocol::ring_offset(level), protocol::ring_bytes(level));
+        let ready_bytes = bytes.next_multiple_of(PIECE_BYTES).min(ring_bytes);
+        self.start.set(Some(thread.map(offset, ring_bytes, ready_bytes)?));
         self.level.set(level);
         self.written.set(0);
+        self.ready_bytes.set(ready_bytes);
+        Some(())
+    }
+
+    /// Gets memory for the next `bytes` that will be written.
+    fn prepare(&self, bytes: usize) -> Option<()> {
+        let (ready, end) = (self.ready_bytes.get(), self.written.get() as usize + bytes);
+        let needed = end.next_multiple_of(PIECE_BYTES).min(protocol::ring_bytes(self.level.get()));
+        if needed > ready {
+            session::allocate(self.start.get()?.addr().get() + ready, needed - ready).then_some(())?;
+            self.ready_bytes.set(needed);
+        }
         Some(())
     }
 }
@@ -55,6 +76,7 @@ impl<'a> Record<'a> {
         if !ring.has_room(slot, capacity) {
             ring.grow(thread, capacity)?;
         }
+        ring.prepare(capacity)?;
         let mut record =
             Self { ring, slot, start: ring.start.get()?, kind, bytes: size_of::<RecordHead>(), capacity };
         record.push(fields);

@@ -80,7 +80,7 @@ impl Table {
             return None;
         }
         let layout = TableLayout::at(level);
-        let start = thread.map(protocol::table_offset(level), layout.bytes())?;
+        let start = thread.map(protocol::table_offset(level), layout.bytes(), layout.bytes())?;
         self.start.set(Some(start));
         self.levels.set(level + 1);
         self.arcs.set(0);

@@ -279,10 +279,10 @@ impl Thread {
         self.claim.get()
     }
 
-    /// Maps a part of the slot's region for as long as the thread lives.
-    pub fn map(&self, offset: usize, bytes: usize) -> Option<NonNull<u8>> {
+    /// Maps a part of the slot's region for as long as the thread lives. Its first `ready_bytes` have memory.
+    pub fn map(&self, offset: usize, bytes: usize, ready_bytes: usize) -> Option<NonNull<u8>> {
         let chunk = self.chunks.iter().find(|chunk| chunk.get().1 == 0)?;
-        let start = session::get()?.map(self.claim()?, offset, bytes)?;
+        let start = session::get()?.map(self.claim()?, offset, bytes, ready_bytes)?;
         chunk.set((start.addr().get(), bytes));
         Some(start)
     }

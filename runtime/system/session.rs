@@ -173,13 +173,13 @@ impl Session {
         allocate((&raw const *self.header).addr() + offset - within, within + size_of::<Slot>())
     }
 
-    /// Maps a part of a slot's region, with its memory allocated.
-    pub fn map(&self, claim: Claim, offset: usize, bytes: usize) -> Option<NonNull<u8>> {
+    /// Maps a part of a slot's region, and allocates the memory of its first `ready_bytes`.
+    pub fn map(&self, claim: Claim, offset: usize, bytes: usize, ready_bytes: usize) -> Option<NonNull<u8>> {
         if offset + bytes + self.counter_bytes > self.region_bytes {
             return None;
         }
         let start = self.map_sparse(claim.region + offset, bytes)?;
-        if allocate(start.addr().get(), bytes) {
+        if allocate(start.addr().get(), ready_bytes) {
             return Some(start);
         }
         // SAFETY: nothing knows of the mapping yet.
@@ -225,7 +225,7 @@ pub struct Claim {
 
 /// Gets memory for shared pages now, when a shortage is an error and not a SIGBUS. The range
 /// must start on a page boundary.
-fn allocate(start: usize, bytes: usize) -> bool {
+pub fn allocate(start: usize, bytes: usize) -> bool {
     // Kernels before 5.14 do not know the request.
     matches!(sys::advise(start, bytes, Advice::AllocateNow), Ok(_) | Err(Errno::INVAL))
 }

@@ -34,6 +34,7 @@ cases! {
     budget_large_frames
     budget_many_mappings
     budget_many_mappings_listed
+    budget_ring_memory
     control_call_tree
     coroutines
     coroutines_adjacent
