@@ -6,6 +6,10 @@ pub fn start() {}
 
 pub fn settle() {}
 
+pub fn is_added_code(_address: usize) -> bool {
+    false
+}
+
 pub fn must_see(_signal: i32) -> bool {
     false
 }

@@ -2,8 +2,8 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::mappings;
 use super::stack::Plan;
+use super::{mappings, patch};
 use crate::protocol::{QUERY_KIND, Registers, SCANNING_PER_MILLE, Sample, Slot, UNLOADING_KIND, kind};
 use crate::state::ring::Record;
 use crate::state::thread::Thread;
@@ -28,7 +28,8 @@ pub fn send(
         false if !budget.scanning.allows_more() => QUERY_KIND,
         _ => plan.cost_kind(),
     };
-    let number = 2 * cost_kind + usize::from(sample.kernel_ns != 0);
+    let is_overhead = cost_kind != 0 && is_profilers_code(registers.pc as usize);
+    let number = 4 * cost_kind + 2 * usize::from(is_overhead) + usize::from(sample.kernel_ns != 0);
     let (class, sample) = (budget.classes.get(number)?, Sample { epoch, class: number as u64, ..sample });
 
     class.debt.pay(sample.weight_ns, session.copying_per_mille);
@@ -59,4 +60,13 @@ pub fn send(
     class.debt.charge(cost_ns);
     class.has_sample.set(class.has_sample.get() || sent.is_some());
     sent
+}
+
+/// In a static program the runtime's functions lie among the others, and cannot be told from them.
+fn is_profilers_code(address: usize) -> bool {
+    #[cfg(not(static_link))]
+    if crate::system::libraries::ours_holds(address) {
+        return true;
+    }
+    patch::is_added_code(address)
 }

@@ -13,8 +13,9 @@ pub const FOREIGN_KIND: usize = COST_KINDS - 3;
 pub const QUERY_KIND: usize = COST_KINDS - 2;
 /// Samples for which the mappings must be read afresh, because code keeps being unloaded.
 pub const UNLOADING_KIND: usize = COST_KINDS - 1;
-/// Each kind has a class for user code and one for the kernel, so that neither stands for the other.
-pub const COST_CLASSES: usize = 2 * COST_KINDS;
+/// Each kind is split by whether the time is the kernel's, and whether it is the profiler's own. The header
+/// gives those sums with no margin, so a sample of one sort must not stand for the time of another.
+pub const COST_CLASSES: usize = 4 * COST_KINDS;
 
 /// The share of a thread's time, per mille, that may go on reading the list of mappings.
 pub const SCANNING_PER_MILLE: u64 = 15;

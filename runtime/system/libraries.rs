@@ -63,14 +63,21 @@ pub unsafe fn all() -> impl Iterator<Item = &'static Library> {
     }
 }
 
+unsafe extern "C" {
+    static __ehdr_start: u8;
+    static _DYNAMIC: [usize; 2];
+}
+
+/// Whether an instruction is in our own library. Linkers put its code between these two symbols.
+pub fn ours_holds(address: usize) -> bool {
+    ((&raw const __ehdr_start).addr()..(&raw const _DYNAMIC).addr()).contains(&address)
+}
+
 /// Those whose definitions ours hide.
 ///
 /// # Safety
 /// As for `all`.
 pub unsafe fn after_ours() -> impl Iterator<Item = &'static Library> {
-    unsafe extern "C" {
-        static _DYNAMIC: [usize; 2];
-    }
     // SAFETY: the caller's promise is the same.
     unsafe { all() }.skip_while(|library| library.dynamic != &raw const _DYNAMIC).skip(1)
 }

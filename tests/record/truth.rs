@@ -131,6 +131,7 @@ cases! {
     threads_past_wrapper
     undisturbed_calls
     unloading_cost
+    unloading_stand_in
     vector_arguments
     wall_at_exit
     wall_hidden

@@ -16,3 +16,4 @@ mod patched;
 pub use faults::{handler_of_fault, must_see};
 pub use loader::start;
 pub use misses::settle;
+pub use patched::is_added_code;

@@ -146,9 +146,18 @@ pub fn segments(plan: PlanBytes<'_>, bias: usize) -> impl Iterator<Item = Range<
     })
 }
 
+fn home_at(address: usize) -> Option<&'static Home> {
+    occupied().find(|home| address.wrapping_sub(home.start()) < home.bytes.load(Relaxed))
+}
+
+/// Whether the instruction at `address` is in a stub, and no copy of one of the program's.
+pub fn is_added_code(address: usize) -> bool {
+    home_at(address).is_some_and(|home| !matches!(home.origin(address), Some(Origin::Moved(_))))
+}
+
 /// If the instruction at `address` is a stub's copy of one, the address of the original.
 pub fn original_of(address: usize) -> Option<usize> {
-    let home = occupied().find(|home| address.wrapping_sub(home.start()) < home.bytes.load(Relaxed))?;
+    let home = home_at(address)?;
     let Origin::Moved(original) = home.origin(address)? else { return None };
     Some(home.bias().wrapping_add(original as usize))
 }
