@@ -15,6 +15,7 @@ pub mod merge;
 mod model;
 pub mod name;
 mod placement;
+pub mod rust_name;
 #[cfg(test)]
 pub mod simulation;
 #[cfg(test)]

@@ -122,7 +122,7 @@ pub fn undecorated(name: &str) -> String {
     let mut name = &name[..place_start(name).unwrap_or(name.len())];
     if name.ends_with('>') {
         let opening = nested(name).filter(|&(_, letter, depth)| letter == '<' && depth == 0).last();
-        name = opening.map_or(name, |(at, _, _)| &name[..at]);
+        name = opening.map_or(name, |(at, _, _)| name[..at].trim_end_matches("::"));
     }
     match name.rsplit_once("::") {
         Some((host, last)) if last.starts_with("{closure#") => format!("{host}::{{{{closure}}}}"),
@@ -203,6 +203,7 @@ mod tests {
             ("p::f::{closure#1}<u8> [p.rs:9]", Some("p::f::{closure#1}<u8>"), "p::f::{{closure}}"),
             ("f()::$_0::operator()(int) const [q.cc:2]", Some("f()::$_0"), "f()::$_0::operator()(int) const"),
             ("<p::T<A> as p::U>::sum<fn() -> u8>", None, "<p::T<A> as p::U>::sum"),
+            ("p::sum::<f32>", None, "p::sum"),
             ("void each<f()::{lambda()#1}>(int)", None, "void each<f()::{lambda()#1}>(int)"),
         ] {
             assert_eq!((Parts::of(name).closure(), undecorated(name).as_str()), (closure, plain));

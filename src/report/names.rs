@@ -68,7 +68,7 @@ fn shorten_parts(parts: &Parts, columns: usize) -> String {
         format!("{bare}{}", fold(parts.parameters, 1)),
         format!("{bare}{elided}"),
         bare.clone(),
-        bare.replace("<…>", ""),
+        bare.replace("::<…>::", "::").trim_end_matches("::<…>").replace("<…>", ""),
     ];
     let shortest = forms[forms.len() - 1].clone();
     forms.into_iter().find(|form| width(form) <= columns).unwrap_or_else(|| drop_scopes(&shortest, columns))
@@ -227,6 +227,8 @@ mod tests {
     fn a_rust_method_keeps_its_type() {
         let name = "<app::Table<alloc::string::String> as core::ops::Drop>::drop";
         assert_eq!(shorten(name, 45), "<app::Table<…> as core::ops::Drop>::drop");
+        assert_eq!(shorten("app::sort::<u64, bool>", 9), "app::sort");
+        assert_eq!(shorten("app::sort::<u64>::{closure#0}", 22), "app::sort::{closure#0}");
     }
 
     #[test]

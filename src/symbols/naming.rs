@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::dwarf::{DebugInfo, Declaration, Position, Scope};
 use super::{clones, demangle, names};
 use crate::profile::name::{self, Parts};
+use crate::profile::rust_name;
 
 /// Functions that are local to functions are named only so many deep.
 const MAX_HOSTS: usize = 8;
@@ -15,7 +16,7 @@ pub fn of_symbol(symbol: &str, declaration: Option<&Declaration>) -> String {
     let name = demangle::readable(symbol);
     match declaration {
         Some(declaration)
-            if demangle::is_old_rust(symbol) && clones::split(&declaration.name).base == symbol =>
+            if rust_name::is_old_symbol(symbol) && clones::split(&declaration.name).base == symbol =>
         {
             rust_instance(name, &declaration.source_name)
         }

@@ -36,6 +36,27 @@ fn each_of_its_functions_is_matched_in_a_new_recording() {
 }
 
 #[test]
+fn rust_functions_are_followed_into_the_other_scheme_of_symbols() {
+    for debug in ["", "-g"] {
+        let scratch = after(&format!(
+            "rustc -O {debug} methods.rs; $ARCPROF record -q -o base ./methods
+             rustc -O {debug} -C symbol-mangling-version=v0 methods.rs; $ARCPROF record -q -o new ./methods"
+        ));
+        for [base, new] in [["base", "new"], ["new", "base"]] {
+            let comparison = scratch.arcprof(&["compare", "--format", "json", base, new]).json();
+            for name in ["::run", "::step", "::scan", "::spin"] {
+                let rows = crate::rows(&comparison, name);
+                let rows: Vec<_> = rows.iter().filter(|row| crate::name(row).contains("methods")).collect();
+                assert!(!rows.is_empty() && rows.iter().all(|row| row["presence"] == "both"), "{rows:#?}");
+            }
+            for method in ["Parser::run", "Parser::step", "methods::kinds::Stack::scan"] {
+                assert_eq!(scratch.report(&["--focus", method, base])["focus"].as_array().unwrap().len(), 1);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_lambda_is_still_itself_on_another_line() {
     let scratch = after(
         "g++ -O2 -g lambdas.cc -o prog; $ARCPROF record -q -o base ./prog

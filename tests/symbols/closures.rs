@@ -67,11 +67,19 @@ fn a_return_type_with_a_comparison_in_it_is_no_part_of_the_name() {
 
 #[test]
 fn rust_instances_and_closures_are_told_apart() {
-    let scratch = recorded("rustc -O -g generics.rs -o prog");
+    // Which scheme is the default depends on rustc's version.
+    for flags in ["", "-C symbol-mangling-version=v0"] {
+        rust_names_with(flags);
+    }
+}
+
+fn rust_names_with(flags: &str) {
+    let scratch = recorded(&format!("rustc -O -g {flags} generics.rs -o prog"));
     let report = scratch.report(&["--inline", "--lines"]);
-    assert!(
-        ["f32", "u32", "u8"].iter().all(|of| total_percent(&report, &format!("generics::sum<{of}>")) > 3.0)
-    );
+    let is_v0 = scratch.sh("nm prog").ok().stdout.contains("_8generics3sum");
+    let sum = if is_v0 { "generics::sum::" } else { "generics::sum" };
+    assert!(["f32", "u32", "u8"].iter().all(|of| total_percent(&report, &format!("{sum}<{of}>")) > 3.0));
+    assert_eq!(scratch.report(&["--focus", "sum<u8>"])["focus"].as_array().unwrap().len(), 1);
     let closures =
         ["generics::main::{closure#0} [generics.rs:17]", "generics::main::{closure#1} [generics.rs:18]"];
     assert_eq!(
@@ -87,6 +95,9 @@ fn rust_instances_and_closures_are_told_apart() {
     let listing = scratch.arcprof(&["annotate", "main"]).ok().stdout;
     assert!(listing.starts_with("generics::main\n") && listing.contains("sum(&bytes)"), "{listing}");
 
+    if is_v0 {
+        return;
+    }
     // Without DWARF only their addresses differ.
     let shown = recorded("rustc -O generics.rs -o prog").arcprof(&["report", "--full-names"]).ok().stdout;
     let mut labels: Vec<_> =

@@ -2,12 +2,14 @@
 //!
 //! A closure's name holds its line, which moves. Either of two folded functions can lend its name to
 //! both. And a name says more where there was debug information, or where a later arcprof recorded it.
+//! Rust has two schemes of symbols, which spell most names differently.
 
 use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::profile::name::{self, Parts};
+use crate::profile::rust_name::{self, RustName};
 use crate::profile::{Function, Profile};
 
 /// What a function can be recognised by, within its module.
@@ -20,6 +22,9 @@ enum Clue<'a> {
     /// A closure's name without its place.
     Unplaced(&'a str),
     Alias(&'a str),
+    /// Whether the symbol is in Rust's v0 scheme, and what the other scheme has of its name. Within one
+    /// scheme this would confuse the instances of a generic function.
+    Rust(bool, RustName),
 }
 
 /// One profile, and what each of its modules is called in both.
@@ -48,7 +53,8 @@ fn adopt<'a>(ours: &Side<'a, '_>, our_names: &mut [&'a str], theirs: &Side<'a, '
         present.insert((module, name));
         if function.nameless_offset().is_none() {
             let aliases = function.aliases.iter().map(|alias| Clue::Alias(alias));
-            for clue in identity(theirs.profile, function).chain(aliases).chain([Clue::Name(name.into())]) {
+            let names = aliases.chain([Clue::Name(name.into())]).chain(in_rust(function, |is_v0| is_v0));
+            for clue in identity(theirs.profile, function).chain(names) {
                 let known = by_clue.entry((module, clue)).or_insert(Some(name));
                 *known = known.filter(|&known| known == name);
             }
@@ -59,6 +65,7 @@ fn adopt<'a>(ours: &Side<'a, '_>, our_names: &mut [&'a str], theirs: &Side<'a, '
         if !present.contains(&(module, *name)) {
             let plainer = [name::undecorated(&function.name).into(), Cow::from(&function.symbol)];
             let other_names = function.aliases.iter().map(Cow::from).chain(plainer).map(Clue::Name);
+            let other_names = other_names.chain(in_rust(function, |is_v0| !is_v0));
             let mut clues =
                 identity(ours.profile, function).chain([Clue::Alias(&function.name)]).chain(other_names);
             *name = clues.find_map(|clue| *by_clue.get(&(module, clue))?).unwrap_or(name);
@@ -77,4 +84,15 @@ fn identity<'a>(profile: &'a Profile, function: &'a Function) -> impl Iterator<I
     let parts = Parts::of(&function.name);
     let unplaced = parts.is_closure().then(|| &function.name[..function.name.len() - parts.suffix.len()]);
     [code, is_distinctive.then_some(Clue::Symbol(symbol)), unplaced.map(Clue::Unplaced)].into_iter().flatten()
+}
+
+/// The clues of a Rust function for the scheme that `scheme` picks, surest first.
+fn in_rust<'a>(function: &Function, scheme: fn(bool) -> bool) -> impl Iterator<Item = Clue<'a>> {
+    let is_v0 = function.symbol.starts_with("_R");
+    let names = (is_v0 || rust_name::is_old_symbol(&function.symbol)).then(|| {
+        let numbered = RustName::of(&function.name);
+        let instance = RustName { path: function.name.replace("::<", "<"), ..numbered.clone() };
+        [instance, numbered.clone(), RustName { path: name::undecorated(&numbered.path), ..numbered }]
+    });
+    names.into_iter().flatten().map(move |name| Clue::Rust(scheme(is_v0), name))
 }

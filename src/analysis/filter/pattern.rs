@@ -5,6 +5,7 @@ use wildmatch::WildMatch;
 
 use crate::error::{Error, Result};
 use crate::profile::name::{self, Parts, scope_starts};
+use crate::profile::rust_name::RustName;
 use crate::profile::{FileId, Function, FunctionId, Profile};
 
 const SUGGESTIONS: usize = 5;
@@ -132,8 +133,10 @@ fn spellings(function: &Function) -> Vec<String> {
     let of_name = |name: &String| {
         let parts = Parts::of(name);
         let signature = [parts.path, parts.parameters].concat();
-        let plain = name::undecorated(name);
-        [name, &plain, &parts.without_return_type(), &signature, parts.path, &parts.stem(), &parts.bare()]
+        let (plain, whole) = (name::undecorated(name), parts.without_return_type());
+        // Either of Rust's schemes can be typed: `sum<u8>` for `sum::<u8>`, `Parser::run` for `<Parser>::run`.
+        let (instance, method) = (parts.path.replace("::<", "<"), RustName::of(name).path);
+        [name, &plain, &whole, &signature, parts.path, &parts.stem(), &parts.bare(), &instance, &method]
             .map(without_spaces)
     };
     std::iter::once(&function.name).chain(&function.aliases).flat_map(of_name).collect()

@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 
 use super::names;
 use crate::profile::name::region_start;
+use crate::profile::rust_name;
 use crate::sys::demangle::Demangler;
 
 /// Up to this `growth`, even the worst C++ name is spelt out in a moment. Few real ones have more.
@@ -40,16 +41,10 @@ fn readable_or_same(symbol: &str) -> String {
 
 /// A Rust name, without its hash.
 pub fn rust(symbol: &str) -> Option<String> {
-    let is_rust = symbol.starts_with("_R") || is_old_rust(symbol);
+    let is_rust = symbol.starts_with("_R") || rust_name::is_old_symbol(symbol);
     let (parsed, mut name) =
         (is_rust.then(|| rustc_demangle::try_demangle(symbol))?.ok()?, Bounded::default());
     write!(name, "{parsed:#}").ok().map(|()| name.0)
-}
-
-/// Whether it is in Rust's older scheme, which is C++'s but for a hash at the end.
-pub fn is_old_rust(symbol: &str) -> bool {
-    let hash = symbol.strip_prefix("_ZN").and_then(|rest| rest.rsplit_once("17h")?.1.as_bytes().get(..17));
-    hash.is_some_and(|hash| hash[..16].iter().all(u8::is_ascii_hexdigit) && hash[16] == b'E')
 }
 
 /// A C++ name, with its parameters.
