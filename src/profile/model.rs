@@ -204,9 +204,9 @@ pub struct Function {
 impl Function {
     /// For a function with no symbol, which is called `module+0x1f40`, the part from the plus sign.
     pub fn nameless_offset(&self) -> Option<&str> {
-        let (at, _) = self.name.rmatch_indices("+0x").next()?;
-        (u64::from_str_radix(&self.name[at + 3..], 16).ok() == Some(self.address?.0))
-            .then(|| &self.name[at..])
+        let at = self.name.rfind('+')?;
+        let digits = self.name[at..].strip_prefix("+0x")?;
+        (u64::from_str_radix(digits, 16).ok() == Some(self.address?.0)).then(|| &self.name[at..])
     }
 }
 
@@ -272,6 +272,14 @@ pub struct MovedCalls {
 }
 
 impl Profile {
+    /// For each module, whether its file name begins in one of these ways.
+    pub fn modules_named(&self, starts: &[&str]) -> Vec<bool> {
+        self.modules
+            .iter()
+            .map(|module| starts.iter().any(|start| module.name().starts_with(start)))
+            .collect()
+    }
+
     pub fn new(origin: Origin, clock: Clock) -> Self {
         Self {
             origin,

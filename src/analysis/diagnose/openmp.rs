@@ -41,10 +41,15 @@ enum Doing {
     Runtime,
 }
 
-fn is_runtime(profile: &Profile, function: &Function) -> bool {
-    LIBRARIES.iter().any(|name| profile[function.module].name().starts_with(name))
-        || PREFIXES.iter().any(|prefix| function.name.starts_with(prefix))
-            && !function.name.contains("outlined")
+/// By function.
+fn in_runtime(profile: &Profile) -> Vec<bool> {
+    let is_library = profile.modules_named(&LIBRARIES);
+    let is_runtime = |function: &Function| {
+        is_library[function.module.index()]
+            || PREFIXES.iter().any(|prefix| function.name.starts_with(prefix))
+                && !function.name.contains("outlined")
+    };
+    profile.functions.iter().map(is_runtime).collect()
 }
 
 fn is_other_work(name: &str) -> bool {
@@ -55,18 +60,14 @@ fn is_other_work(name: &str) -> bool {
 /// By stack.
 fn doings(profile: &Profile, in_runtime: &[bool]) -> Vec<Doing> {
     let mut doings: Vec<Doing> = Vec::with_capacity(profile.stacks.len());
+    let is_system = profile.modules_named(&["libc.", "libpthread.", "[vdso]"]);
     for stack in &profile.stacks {
         let id = profile[stack.location].function;
-        let is_system = || {
-            ["libc.", "libpthread.", "[vdso]"]
-                .iter()
-                .any(|name| profile[profile[id].module].name().starts_with(name))
-        };
         doings.push(match stack.parent.map_or(Doing::Serial, |parent| doings[parent.index()]) {
             Doing::Runtime if in_runtime[id.index()] => Doing::Runtime,
             _ if in_runtime[id.index()] && is_other_work(&profile[id].name) => Doing::Runtime,
             _ if in_runtime[id.index()] => Doing::Barrier,
-            Doing::Barrier | Doing::Runtime if !is_system() => Doing::Region(id),
+            Doing::Barrier | Doing::Runtime if !is_system[profile[id].module.index()] => Doing::Region(id),
             caller => caller,
         });
     }
@@ -74,8 +75,7 @@ fn doings(profile: &Profile, in_runtime: &[bool]) -> Vec<Doing> {
 }
 
 pub fn finding(profile: &Profile) -> Option<Finding> {
-    let in_runtime: Vec<bool> =
-        profile.functions.iter().map(|function| is_runtime(profile, function)).collect();
+    let in_runtime = in_runtime(profile);
     if !in_runtime.contains(&true) {
         return None;
     }

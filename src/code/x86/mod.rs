@@ -35,9 +35,11 @@ pub fn direct_call_before(code: &[u8], address: u64) -> Option<DirectCall> {
 
 /// Code cannot be decoded backwards, so each length is tried.
 pub fn ends_in_call(mode: Mode, code: &[u8]) -> bool {
+    /// Setting up a decoder costs far more than looking for this.
+    const INDIRECT_CALL_OPCODE: u8 = 0xff;
     let is_call = |bytes: &[u8]| {
-        let first = instructions(mode, bytes, 0).next();
-        first.is_some_and(|call| call.len() == bytes.len() && call.is_call_near_indirect())
+        let first = bytes.contains(&INDIRECT_CALL_OPCODE).then(|| instructions(mode, bytes, 0).next());
+        first.flatten().is_some_and(|call| call.len() == bytes.len() && call.is_call_near_indirect())
     };
     direct_call_before(code, 0).is_some()
         || (2..=code.len().min(Processor::LONGEST_CALL)).any(|length| is_call(&code[code.len() - length..]))

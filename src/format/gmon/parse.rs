@@ -141,6 +141,10 @@ fn tagged(mut cursor: Cursor<'_>) -> Result<Gmon<'_>, GmonError> {
             gmon.cut = Some(GmonError::Zeros { offset });
             break;
         }
+        if tag == ARC_TAG && gmon.arcs.is_empty() {
+            // As a rule the rest is all arcs: a tag, two words and a count.
+            gmon.arcs.reserve(cursor.rest.len() / (1 + 2 * cursor.layout.word_size + 4) + 1);
+        }
         let (whole, what) = match tag {
             ARC_TAG => (cursor.arc().map(|arc| gmon.arcs.push(arc)), "a call record"),
             HISTOGRAM_TAG if gmon.histograms.len() == MAX_HISTOGRAMS => {

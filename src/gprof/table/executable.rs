@@ -2,11 +2,17 @@
 
 use super::{Files, ObjectMap, Role, Symbol, Table, one_per_address};
 use crate::gprof::options::Options;
+use crate::gprof::quirks::Locator;
 use crate::profile::LinkAddr;
 use crate::symbols::{self, Binding, Image, Kind};
 
-pub fn functions<'a>(image: &'a Image, options: &Options, objects: Option<&'a ObjectMap>) -> Table<'a> {
-    let (mut files, locator) = (Files::default(), options.policy.locator(image));
+pub fn functions<'a>(
+    image: &'a Image,
+    locator: Option<&Locator<'a>>,
+    options: &Options,
+    objects: Option<&'a ObjectMap>,
+) -> Table<'a> {
+    let mut files = Files::default();
     let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
     for raw in image.symbols() {
         for mut symbol in options.policy.symbols_for(&raw, image) {
@@ -16,7 +22,7 @@ pub fn functions<'a>(image: &'a Image, options: &Options, objects: Option<&'a Ob
                 unwanted.push(symbol.address());
                 continue;
             }
-            let locator = locator.as_ref().filter(|_| symbol.is_static || options.needs_every_source());
+            let locator = locator.filter(|_| symbol.is_static || options.needs_every_source());
             let position = locator.and_then(|locator| locator.position(symbol.address()));
             symbol.source = position.map(|position| files.source(position));
             wanted.push(symbol);

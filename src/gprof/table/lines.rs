@@ -4,9 +4,8 @@ use super::{Role, Symbol, Table};
 use crate::gprof::quirks::{Locator, Policy};
 use crate::symbols::Image;
 
-pub fn add<'a>(table: &mut Table<'a>, image: &'a Image, policy: Policy) {
-    let mut lines =
-        policy.locator(image).map(|locator| find(table, image, &locator, policy)).unwrap_or_default();
+pub fn add<'a>(table: &mut Table<'a>, image: &'a Image, locator: Option<&Locator<'a>>, policy: Policy) {
+    let mut lines = locator.map(|locator| find(table, image, locator, policy)).unwrap_or_default();
     lines.append(&mut table.symbols);
     table.symbols = lines;
     policy.arrange_lines(&mut table.symbols, image);

@@ -114,14 +114,15 @@ impl<'a> Table<'a> {
         options: &Options,
         objects: Option<&'a ObjectMap>,
     ) -> Result<Self> {
-        let mut table = executable::functions(image, options, objects);
+        let locator = options.policy.locator(image);
+        let mut table = executable::functions(image, locator.as_ref(), options, objects);
         if !table.symbols.iter().any(Symbol::is_the_programs) {
             let message = "it has no symbols; name the executable as it was before `strip`, \
                            put its debug file beside it, or give its symbols with -S";
             return Err(Error::in_file(image.path(), message));
         }
         if options.by_line && options.policy.needs_lines(options) {
-            lines::add(&mut table, image, options.policy);
+            lines::add(&mut table, image, locator.as_ref(), options.policy);
         }
         Ok(table.indexed(image, options))
     }

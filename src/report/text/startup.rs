@@ -2,7 +2,7 @@
 
 use crate::analysis::summary::Summary;
 use crate::profile::name::Parts;
-use crate::profile::{FunctionId, Profile, StackId};
+use crate::profile::{Function, FunctionId, Profile, StackId};
 
 /// Libraries whose outermost frames are start-up code, named or not.
 const MODULES: [&str; 6] = ["libc.so", "libc-", "libpthread", "libstdc++", "libc++", "ld-musl"];
@@ -35,8 +35,10 @@ pub fn find(profile: &Profile, summary: &Summary) -> Vec<bool> {
     // Rust's `main` is a stub that calls the runtime, which calls the program's.
     let is_rust = profile.functions.iter().any(|function| function.name.starts_with("std::rt::lang_start"));
     let ids = || (0..profile.functions.len()).map(FunctionId::new);
-    let may_be: Vec<bool> =
-        ids().map(|id| is_runtime(profile, id) || (is_rust && profile[id].name == "main")).collect();
+    let is_library = profile.modules_named(&MODULES);
+    let may_be =
+        |function: &Function| is_runtime(function, &is_library) || is_rust && function.name == "main";
+    let may_be: Vec<bool> = profile.functions.iter().map(may_be).collect();
 
     let mut verdicts: Vec<Option<bool>> = vec![None; profile.functions.len()];
     let mut in_prelude: Vec<bool> = Vec::with_capacity(profile.stacks.len());
@@ -48,12 +50,11 @@ pub fn find(profile: &Profile, summary: &Summary) -> Vec<bool> {
     ids().map(|id| verdicts[id.index()] == Some(true) && summary[id].own.seconds == 0.0).collect()
 }
 
-fn is_runtime(profile: &Profile, id: FunctionId) -> bool {
-    let function = &profile[id];
-    let module = profile[function.module].name();
+/// `is_library` is by module.
+fn is_runtime(function: &Function, is_library: &[bool]) -> bool {
     // The C library calls `exit` when `main` returns, and that is where destructors run.
     function.name != "exit"
-        && (MODULES.iter().any(|start| module.starts_with(start))
+        && (is_library[function.module.index()]
             || NAMES.contains(&function.name.as_str())
             || function.name.contains("::") && {
                 let path = Parts::of(&function.name).path.trim_start_matches('<');
