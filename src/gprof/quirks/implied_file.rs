@@ -19,15 +19,14 @@ struct Run {
 pub struct ImpliedFiles(RefCell<BTreeMap<u64, Run>>);
 
 impl ImpliedFiles {
-    /// The file that GNU takes in place of the right one at `address`, and the address at which it stops.
-    pub fn mistake_at<'a>(&self, debug_info: &DebugInfo<'a>, address: u64) -> Option<(&'a Path, u64)> {
-        let right = debug_info.position(address)?.file;
+    /// The file that GNU takes in place of the `right` one at `address`.
+    pub fn mistake_at<'a>(&self, debug_info: &DebugInfo<'a>, address: u64, right: &Path) -> Option<&'a Path> {
         let taken = debug_info.unit_file(address).filter(|file| file.as_os_str() != right.as_os_str())?;
         let until = self.file_named_at(address).or_else(|| {
             self.read(debug_info.line_program(address)?);
             self.file_named_at(address)
         })?;
-        (address < until).then_some((taken, until))
+        (address < until).then_some(taken)
     }
 
     fn file_named_at(&self, address: u64) -> Option<u64> {

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
@@ -30,26 +29,25 @@ impl<'a> Locator<'a> {
             self.debug_info.innermost_at(address)?;
         }
         let position = self.debug_info.position(address)?;
-        Some(Position { file: self.mistake_at(address).map_or(position.file, |(file, _)| file), ..position })
+        let mistake = |files: &ImpliedFiles| files.mistake_at(&self.debug_info, address, position.file);
+        Some(Position {
+            file: self.implied_files.as_ref().and_then(mistake).unwrap_or(position.file),
+            ..position
+        })
     }
 
     pub fn instance(&self, address: u64) -> Option<Instance<'a>> {
         self.debug_info.innermost_at(self.consulted(address))
     }
 
-    /// Every address at which either answer may change, in no order.
+    /// Every address at which either answer may change, in no order. GNU's wrong file adds none: it ends
+    /// where the right one changes.
     pub fn boundaries(&self) -> Vec<u64> {
         let mut boundaries = self.debug_info.boundaries();
-        let mistakes = boundaries.iter().filter_map(|&address| self.mistake_at(address));
-        boundaries.extend(mistakes.map(|(_, until)| until).collect::<Vec<_>>());
         if let Some(distance) = self.retry_distance {
             boundaries.extend(boundaries.clone().into_iter().map(|address| address.wrapping_sub(distance)));
         }
         boundaries
-    }
-
-    fn mistake_at(&self, address: u64) -> Option<(&'a Path, u64)> {
-        self.implied_files.as_ref()?.mistake_at(&self.debug_info, address)
     }
 
     fn consulted(&self, address: u64) -> u64 {

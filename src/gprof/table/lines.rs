@@ -17,8 +17,8 @@ fn find<'a>(
     locator: &Locator<'a>,
     policy: Policy,
 ) -> Vec<Symbol<'a>> {
-    let mut namer = policy.line_namer(image, locator, &table.symbols);
     let mut boundaries = locator.boundaries();
+    let mut namer = policy.line_namer(image, locator, &table.symbols);
     boundaries.extend(table.symbols.iter().map(Symbol::address).chain(namer.boundaries()));
     boundaries.sort();
     boundaries.dedup();

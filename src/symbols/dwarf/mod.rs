@@ -174,7 +174,9 @@ impl<'a> DebugInfo<'a> {
                     addresses.push(row.address());
                 }
             }
-            self.read_outline(&unit, |code| addresses.extend([code.start, code.end]));
+            let outline = self.read_outline(&unit, |code| addresses.extend([code.start, code.end]));
+            // The look-ups that follow would read it again.
+            self.index.unit(unit.id).outline.get_or_init(|| outline);
         }
         addresses
     }
