@@ -27,10 +27,38 @@ enum Clue<'a> {
     Rust(bool, RustName),
 }
 
+/// The names that a clue leads to.
+#[derive(Clone, Copy)]
+enum Lead<'a> {
+    Nowhere,
+    To(&'a str),
+    Several,
+}
+
+impl<'a> Lead<'a> {
+    fn also_to(self, name: &'a str) -> Self {
+        match self {
+            Self::Nowhere => Self::To(name),
+            Self::To(known) if known == name => self,
+            _ => Self::Several,
+        }
+    }
+
+    fn only(self) -> Option<&'a str> {
+        if let Self::To(name) = self { Some(name) } else { None }
+    }
+}
+
 /// One profile, and what each of its modules is called in both.
 pub struct Side<'a, 'k> {
     pub profile: &'a Profile,
     pub module_keys: &'k [&'a str],
+}
+
+impl<'a> Side<'a, '_> {
+    pub fn module(&self, function: &Function) -> &'a str {
+        self.module_keys[function.module.index()]
+    }
 }
 
 /// For the base and then the new profile, the name under which each function is compared.
@@ -45,32 +73,43 @@ pub fn names<'a>(base: &Side<'a, '_>, new: &Side<'a, '_>) -> [Vec<&'a str>; 2] {
 
 /// Gives each of our functions that has no namesake among theirs the name of its counterpart.
 fn adopt<'a>(ours: &Side<'a, '_>, our_names: &mut [&'a str], theirs: &Side<'a, '_>, their_names: &[&'a str]) {
-    let mut present = FxHashSet::default();
-    // `None` for a clue that leads to several names.
-    let mut by_clue = FxHashMap::<_, Option<&str>>::default();
-    for (function, &name) in theirs.profile.functions.iter().zip(their_names) {
-        let module = theirs.module_keys[function.module.index()];
-        present.insert((module, name));
-        if function.nameless_offset().is_none() {
-            let aliases = function.aliases.iter().map(|alias| Clue::Alias(alias));
-            let names = aliases.chain([Clue::Name(name.into())]).chain(in_rust(function, |is_v0| is_v0));
-            for clue in identity(theirs.profile, function).chain(names) {
-                let known = by_clue.entry((module, clue)).or_insert(Some(name));
-                *known = known.filter(|&known| known == name);
-            }
+    let (our_functions, their_functions) = (&ours.profile.functions, &theirs.profile.functions);
+    let named = || their_functions.iter().zip(their_names).map(|(it, &name)| (theirs.module(it), it, name));
+    let present: FxHashSet<_> = named().map(|(module, _, name)| (module, name)).collect();
+    let mut lone: Vec<_> = our_functions.iter().zip(our_names).collect();
+    lone.retain(|(function, name)| !present.contains(&(ours.module(function), **name)));
+
+    // Most functions have a namesake, so only the clues of the others are kept.
+    let sought = |function| sought(ours.profile, function).map(|clue| (ours.module(function), clue));
+    let mut leads: FxHashMap<_, _> =
+        lone.iter().flat_map(|&(function, _)| sought(function)).map(|clue| (clue, Lead::Nowhere)).collect();
+    for (module, function, name) in named().filter(|(_, function, _)| function.nameless_offset().is_none()) {
+        for clue in offered(theirs.profile, function, name) {
+            leads.entry((module, clue)).and_modify(|lead| *lead = lead.also_to(name));
         }
     }
-    for (function, name) in ours.profile.functions.iter().zip(our_names) {
-        let module = ours.module_keys[function.module.index()];
-        if !present.contains(&(module, *name)) {
-            let plainer = [name::undecorated(&function.name).into(), Cow::from(&function.symbol)];
-            let other_names = function.aliases.iter().map(Cow::from).chain(plainer).map(Clue::Name);
-            let other_names = other_names.chain(in_rust(function, |is_v0| !is_v0));
-            let mut clues =
-                identity(ours.profile, function).chain([Clue::Alias(&function.name)]).chain(other_names);
-            *name = clues.find_map(|clue| *by_clue.get(&(module, clue))?).unwrap_or(name);
-        }
+    for (function, name) in lone {
+        *name = sought(function).find_map(|clue| leads[&clue].only()).unwrap_or(name);
     }
+}
+
+/// The clues by which a function looks for its counterpart, surest first.
+fn sought<'a>(profile: &'a Profile, function: &'a Function) -> impl Iterator<Item = Clue<'a>> {
+    let plainer = [name::undecorated(&function.name).into(), Cow::from(&function.symbol)];
+    let other_names = function.aliases.iter().map(Cow::from).chain(plainer).map(Clue::Name);
+    let other_names = other_names.chain(in_rust(function, |is_v0| !is_v0));
+    identity(profile, function).chain([Clue::Alias(&function.name)]).chain(other_names)
+}
+
+/// The clues that lead to a function, which is compared under `name`.
+fn offered<'a>(
+    profile: &'a Profile,
+    function: &'a Function,
+    name: &'a str,
+) -> impl Iterator<Item = Clue<'a>> {
+    let aliases = function.aliases.iter().map(|alias| Clue::Alias(alias));
+    let names = aliases.chain([Clue::Name(name.into())]).chain(in_rust(function, |is_v0| is_v0));
+    identity(profile, function).chain(names)
 }
 
 /// The clues that are the same on both sides, surest first.

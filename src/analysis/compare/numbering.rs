@@ -71,7 +71,7 @@ fn families<'a>(sides: [&Side<'a, '_>; 2]) -> Families<'a> {
             if !is_rebuilt || numbers.is_empty() || function.nameless_offset().is_some() {
                 continue;
             }
-            let family = families.entry((side.module_keys[function.module.index()], stem)).or_default();
+            let family = families.entry((side.module(function), stem)).or_default();
             let (name, line) = (&*function.name, function.start.map_or(0, |start| start.line));
             let member = Member { name, line, numbers, seconds: 0.0, functions: Vec::new() };
             let member = family[at].entry(name).or_insert(member);
